@@ -1,0 +1,45 @@
+"""Faults that stop a run. A break is a result and a bad row is a problem; neither is raised."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+
+class ChargebookError(Exception):
+    """Base of every error that chargebook raises on purpose. Its text says what to do next."""
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    """Something wrong with the input, and where. An error holds its case; a warning does not."""
+
+    source: str
+    row: int | None
+    message: str
+    severity: Literal["error", "warning"] = "error"
+    case: str | None = None
+
+    def __str__(self) -> str:
+        row = f", row {self.row}" if self.row else ""
+        case = f" (case {self.case})" if self.case else ""
+        return f"{self.source}{row}: {self.message}{case}"
+
+
+class InputError(ChargebookError):
+    """No case could be read. `problems` holds every fault that was found."""
+
+    def __init__(self, problems: Sequence[Problem]) -> None:
+        super().__init__("\n".join(map(str, problems)))
+        self.problems = tuple(problems)
+
+
+class RulebookError(ChargebookError):
+    """The rulebook is unknown or has mistakes."""
+
+
+class ModelUnavailableError(ChargebookError):
+    """The note reader's base model could not be fetched or found."""
+
+
+class OutputError(ChargebookError):
+    """The report cannot be written as asked."""

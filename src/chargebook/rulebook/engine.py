@@ -1,0 +1,171 @@
+"""Applies a rulebook to a book and its claims. One case and a million run the same plan."""
+
+from dataclasses import replace
+from datetime import date
+
+import polars as pl
+
+from chargebook.book import results as words
+from chargebook.book.money import currency_digits
+from chargebook.book.tables import Book
+from chargebook.rulebook import sentences, trials
+from chargebook.rulebook.faults import faults
+from chargebook.rulebook.model import Rulebook
+from chargebook.rulebook.outcome import NO_EXCEPTION, Outcome, decide, gather
+from chargebook.rulebook.readings import Rows, of_case
+from chargebook.rulebook.timeline import steps
+from chargebook.rulebook.weighing import in_force, weigh
+
+
+def apply(
+    rulebook: Rulebook,
+    book: Book,
+    claims: pl.DataFrame,
+    as_at: date | None = None,
+    *,
+    timeline: bool = False,
+) -> pl.DataFrame:
+    """One result for each case. `claims` carry their `quote`; `as_at` overrides the cases' own."""
+    registered = book.cases["as_at"]
+    if as_at:
+        book = replace(book, cases=book.cases.with_columns(as_at=as_at))
+    rows = Rows.happened(book)
+    weighed = weigh(claims, book.notes, rows, rulebook)
+    outcome = decide(rows, in_force(weighed), rulebook)
+    deciding = trials.without_each_note(rows, weighed, outcome, rulebook)
+    deciding = deciding.with_columns(currency=of_case(book.cases, deciding, "currency"))
+    doubts = trials.doubts(rows, weighed, outcome, rulebook)
+
+    review = [
+        _problems(book, "error"),
+        faults(rows, rulebook),
+        doubts.filter("holds").select("case_no", reason=sentences.doubt(rulebook)),
+        _clearing_large_gaps(deciding, rulebook).select("case_no", reason=sentences.large_gap()),
+    ]
+    disregarded = weighed.filter("chosen", pl.col("obstacle").is_not_null())
+    members = {
+        "lines": outcome.lines.select("case_no", _line(rulebook)),
+        "other_gaps": _other_gaps(outcome),
+        "rests_on": deciding.select(
+            "case_no",
+            _statement(
+                rulebook,
+                confidence=pl.col("belief").clip(upper_bound=1).round(3),
+                verdict_without=pl.col("candidate_tried"),
+                gap_without=sentences.amount("gap_minor_tried"),
+            ),
+        ),
+        "statements": deciding.select(
+            "case_no", pl.format("{} ({})", sentences.statement(), _rule_of_claim(rulebook))
+        ),
+        "disregarded": disregarded.select(
+            "case_no", _statement(rulebook, reason=sentences.obstacle(rulebook))
+        ),
+        "review": pl.concat(review).unique(maintain_order=True),
+        "warnings": pl.concat([_problems(book, "warning"), *_date_warnings(book, registered)]),
+    }
+    if timeline:
+        members["timeline"] = steps(book, outcome, deciding, rulebook)
+    cases = gather(book.cases.hstack(outcome.cases.drop("case_no")), **members)
+    return _finish(cases, outcome, doubts, rulebook).select(
+        *words.RESULTS, *(["timeline"] if timeline else [])
+    )
+
+
+def _finish(
+    cases: pl.DataFrame, outcome: Outcome, doubts: pl.DataFrame, rulebook: Rulebook
+) -> pl.DataFrame:
+    findings = (
+        outcome.lines.filter(pl.col("rank") < NO_EXCEPTION)
+        .sort("rank", maintain_order=True)
+        .unique("case_no", keep="first")
+        .select("case_no", finding=sentences.finding(rulebook))
+    )
+    certainty = doubts.group_by("case_no").agg(confidence=(1 - pl.col("risk")).product())
+    is_held = pl.col("review").list.len() > 0
+    return (
+        cases.join(findings, on="case_no", how="left", maintain_order="left")
+        .join(certainty, on="case_no", how="left", maintain_order="left")
+        .with_columns(
+            verdict=pl.when(is_held).then(pl.lit(words.HELD)).otherwise("candidate"),
+            confidence=pl.col("confidence").fill_null(1).round(3),
+            gap_amount=sentences.amount("gap_minor"),
+            credit_owed=sentences.amount("credit_owed_minor"),
+            posted_net=sentences.amount("posted_net_minor"),
+        )
+        .with_columns(why=sentences.why(rulebook))
+    )
+
+
+def _line(rulebook: Rulebook) -> pl.Expr:
+    amounts = {name: sentences.amount(name) for name in ("expected", "posted", "gap", "amount")}
+    computed = amounts | {"rule": sentences.rule_of_line(rulebook)}
+    names = (field.name for field in words.LINE.fields)
+    return pl.struct(computed.get(name, pl.col(name)).alias(name) for name in names)
+
+
+def _other_gaps(outcome: Outcome) -> pl.DataFrame:
+    return (
+        outcome.lines.filter(~pl.col("at_home"))
+        .group_by("case_no", "currency", maintain_order=True)
+        .agg(gap_minor=pl.col("gap").sum())
+        .with_columns(gap_amount=sentences.amount("gap_minor"))
+        .select("case_no", pl.struct(field.name for field in words.OTHER_GAP.fields))
+    )
+
+
+def _rule_of_claim(rulebook: Rulebook) -> pl.Expr:
+    return pl.col("kind").replace_strict(rulebook.rules, return_dtype=pl.String)
+
+
+def _statement(rulebook: Rulebook, **more: pl.Expr) -> pl.Expr:
+    return pl.struct(
+        note="quote",
+        subject="subject",
+        effect="effect",
+        effective=pl.when(~pl.col("is_undated")).then("day"),
+        desk="desk",
+        rule=_rule_of_claim(rulebook),
+    ).struct.with_fields(**more)
+
+
+def _clearing_large_gaps(deciding: pl.DataFrame, rulebook: Rulebook) -> pl.DataFrame:
+    limits = {
+        code: whole * 10 ** currency_digits()[code]
+        for code, whole in rulebook.review.large_gap.items()
+    }
+    limit = pl.col("currency").replace_strict(limits, default=None, return_dtype=pl.Int64)
+    return deciding.filter(pl.col("gap_minor_tried").abs() - pl.col("gap_minor").abs() > limit)
+
+
+def _problems(book: Book, severity: str) -> pl.DataFrame:
+    return book.problems.filter(severity=severity).select("case_no", reason=sentences.problem())
+
+
+def _date_warnings(book: Book, registered: pl.Series) -> list[pl.DataFrame]:
+    def later(rows: pl.DataFrame) -> pl.DataFrame:
+        return rows.filter(rows["date"] > of_case(book.cases, rows, "as_at")).select(
+            "case_no", "id"
+        )
+
+    # Without an export date, the register's own date or a later lifecycle row shows as much.
+    lifecycle = pl.concat([later(book.events), later(book.decisions)])
+    as_at, exported_on = pl.col("as_at"), pl.col("exported_on")
+    is_stale = (as_at < exported_on).fill_null(
+        (as_at < registered) | pl.col("case_no").is_in(lifecycle["case_no"].implode())
+    )
+    stale = pl.format(
+        words.STALE + " {} and have no history, so they may have differed on {}.",
+        pl.coalesce(pl.format("on {}", exported_on), pl.lit("later")),
+        as_at,
+    )
+    left_out = pl.concat([lifecycle, later(book.postings)]).group_by("case_no").agg("id")
+    return [
+        book.cases.filter(is_stale).select("case_no", reason=stale),
+        left_out.select(
+            "case_no",
+            reason=pl.format(
+                "Dated after the as-at date, and left out: {}.", pl.col("id").list.join(", ")
+            ),
+        ),
+    ]

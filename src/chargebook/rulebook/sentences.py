@@ -1,0 +1,147 @@
+"""The sentences of a result. Each says that records disagree, and which; none assigns blame."""
+
+import polars as pl
+
+from chargebook.book import results as words
+from chargebook.book.claims import Effect
+from chargebook.book.money import amount_text, digits_of
+from chargebook.rulebook.matching import of_type
+from chargebook.rulebook.model import Rulebook
+
+_EFFECTS = {
+    Effect.IN_ERROR.value: "was logged in error",
+    Effect.WITHDRAWN.value: "was withdrawn",
+    Effect.FINAL.value: "became final",
+    Effect.SET_ASIDE.value: "was set aside",
+    Effect.REVERSED.value: "was reversed",
+    Effect.RESTORED.value: "was restored",
+}
+
+
+def amount(minor: str | pl.Expr) -> pl.Expr:
+    """An amount in its row's `currency`."""
+    value = pl.col(minor) if isinstance(minor, str) else minor
+    return amount_text(value, digits_of(pl.col("currency")))
+
+
+def _money(minor: str) -> pl.Expr:
+    return pl.format("{} {}", amount(pl.col(minor).abs()), "currency")
+
+
+def _choose(column: str, sentences: dict[str, pl.Expr]) -> pl.Expr:
+    return pl.coalesce(pl.when(pl.col(column) == key).then(text) for key, text in sentences.items())
+
+
+def rule_of_line(rulebook: Rulebook) -> pl.Expr:
+    rules = rulebook.rules
+    return pl.col("flag").replace_strict(
+        {name: rules[name] for name in words.EXCEPTIONS}
+        | dict.fromkeys((words.REVERSED, words.REVERSAL), rules["posting"])
+        | {words.SUPPORTED: rules["match"], words.UNPOSTED: rules["entitlement"]},
+        return_dtype=pl.String,
+    )
+
+
+def finding(rulebook: Rulebook) -> pl.Expr:
+    """What is wrong with a line that raised an exception."""
+    posting = pl.format("{} ({}, {})", "posting", "type", _money("posted"))
+    unearned = pl.format("{} lacks {}", posting, of_type(rulebook, "condition"))
+    sentences = {
+        words.DUPLICATE: pl.format("{} repeats an entitlement that was already taken", posting),
+        words.UNSUPPORTED: unearned,
+        words.UNEARNED_FEE: unearned,
+        words.WRONG_AMOUNT: pl.format("{} is not the {} that is due", posting, _money("expected")),
+        words.MISSING_CREDIT: pl.format(
+            "{} earned a {} of {}, and none stands in the ledger",
+            "earned_by",
+            "type",
+            _money("expected"),
+        ),
+    }
+    return pl.format("{} ({})", _choose("flag", sentences), rule_of_line(rulebook))
+
+
+def statement() -> pl.Expr:
+    """What a claim says: "PST-300484 was reversed on 2026-05-30"."""
+    return pl.concat_str(
+        pl.coalesce("subject", pl.format("the {}", "kind")),
+        pl.col("effect").replace_strict(_EFFECTS, return_dtype=pl.String),
+        pl.when(~pl.col("is_undated")).then(pl.format("on {}", "day")),
+        separator=" ",
+        ignore_nulls=True,
+    )
+
+
+def why(rulebook: Rulebook) -> pl.Expr:
+    """For a case with its first `finding` and the statements that it `rests_on`."""
+    clean = pl.lit(
+        f"Every posting is supported and no credit is missing ({rulebook.rules[words.RECONCILED]})"
+    )
+    verdict = (
+        pl.when(pl.col("candidate").is_null())
+        .then(pl.lit("An amount in the register is unreadable, so the gap is unknown"))
+        .otherwise(pl.coalesce("finding", clean))
+    )
+    return pl.concat_str(
+        pl.when(pl.col("verdict") == words.HELD).then(pl.lit("Held for review. ")),
+        verdict,
+        pl.when(pl.col("statements").list.len() > 0).then(
+            pl.format(", given a note that {}", pl.col("statements").list.join(" and one that "))
+        ),
+        pl.when(pl.col("unposted_minor") != 0).then(
+            pl.format("; debits of {} are due and unposted", _money("unposted_minor"))
+        ),
+        pl.lit("."),
+        ignore_nulls=True,
+    )
+
+
+def obstacle(rulebook: Rulebook) -> pl.Expr:
+    return _choose(
+        "obstacle",
+        {
+            "desk": pl.coalesce(
+                pl.format("a note from {} has no authority for this", "desk"),
+                pl.lit("a note that names no desk has no authority"),
+            ),
+            "late": pl.lit(f"it took effect after the as-at date ({rulebook.rules['as_at']})"),
+            "subject": pl.lit("it names no row that is on the case by the as-at date"),
+        },
+    )
+
+
+def doubt(rulebook: Rulebook) -> pl.Expr:
+    rule = pl.lit(rulebook.rules["as_at"])
+    chance = (pl.col("belief") * 100).round().cast(pl.Int32).clip(1, 99)
+    unsure = pl.format(
+        "It is unclear whether a note says that {} ({}% likely)", statement(), chance
+    )
+    cause = _choose(
+        "cause",
+        {
+            "unsure": unsure,
+            "unlikely": unsure,
+            "subject": pl.format(
+                "It is unclear which row a note means; it may say that {}", statement()
+            ),
+            "day": pl.format(
+                "It is unclear which day a note means; it may say that {}", statement()
+            ),
+            "undated": pl.format(
+                "A note says that {}, but no day is known ({})", statement(), rule
+            ),
+            "conflict": pl.format(
+                "Notes conflict on one day; one says that {} ({})", statement(), rule
+            ),
+        },
+    )
+    return pl.format('{}: "{}"', cause, "quote")
+
+
+def large_gap() -> pl.Expr:
+    return pl.format('One note alone clears a gap of {}: "{}"', _money("gap_minor_tried"), "quote")
+
+
+def problem() -> pl.Expr:
+    place = pl.concat_str("source", pl.format("row {}", "row"), separator=", ", ignore_nulls=True)
+    return pl.format("{}: {}", place, "message")
