@@ -1,0 +1,3 @@
+from chargebook.cli import main
+
+main()

@@ -1,0 +1,93 @@
+"""Standard error: progress, warnings and input problems."""
+
+import logging
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import polars as pl
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TimeRemainingColumn
+from rich.text import Text
+
+from chargebook.book.errors import Problem
+from chargebook.book.results import STALE
+from chargebook.notes import reader
+from chargebook.reports import data, files
+from chargebook.reports.plain import counted, inert
+from chargebook.reports.report import Report
+
+_MOST_PRINTED = 1000
+_STYLES = {"error": "red", "warning": "yellow"}
+
+
+def say(text: str, severity: str = "") -> None:
+    label = Text(f"{severity}: " if severity else "", _STYLES.get(severity, ""))
+    Console(stderr=True, soft_wrap=True).print(label.append(inert(text), "default"))
+
+
+class Warnings(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say(record.getMessage(), "warning")
+
+
+@contextmanager
+def progress_bars() -> Iterator[reader.Progress]:
+    """Bars for work in hand, on a terminal only. They are gone whenever a report is printed."""
+    columns = ("{task.description}", BarColumn(), MofNCompleteColumn(), TimeRemainingColumn())
+    console = Console(stderr=True)
+    bars = Progress(*columns, console=console, transient=True, redirect_stdout=False)
+    tasks: dict[str, TaskID] = {}
+
+    def update(task: str, done: int, total: int) -> None:
+        if task not in tasks:
+            tasks[task] = bars.add_task(task)
+        bars.update(tasks[task], completed=done, total=total, visible=done < total)
+        if any(each.visible for each in bars.tasks):
+            bars.start()
+        else:
+            bars.stop()
+
+    try:
+        yield update if sys.stderr.isatty() else reader.no_progress
+    finally:
+        if bars.live.is_started:
+            bars.stop()
+
+
+def list_problems(problems: pl.DataFrame, file: Path | None) -> None:
+    if file:
+        with files.replacing(file) as opened:
+            opened.write(data.csv_bytes(problems))
+    first = problems.sort(pl.col("severity") != "error", maintain_order=True).head(_MOST_PRINTED)
+    for row in first.iter_rows(named=True):
+        say(str(Problem(**row)), row["severity"])
+    if more := problems.height - first.height:
+        where = f"All are in {file}." if file else "Pass --problems FILE to list all."
+        say(f"…and {more:,} more. {where}")
+
+
+def after_run(report: Report, problems_file: Path | None) -> None:
+    about = pl.concat_str(
+        "id", "type", "side", "amount", "currency", separator=" ", ignore_nulls=True
+    )
+    orphans = report.orphans.select(
+        "source",
+        "row",
+        "case",
+        severity=pl.lit("warning"),
+        message=pl.format(
+            "orphan {} {}: its case is not in the book",
+            pl.col("table").str.strip_suffix("s"),
+            about,
+        ).str.replace(" :", ":"),
+    )
+    list_problems(pl.concat([report.problems, orphans], how="diagonal"), problems_file)
+    stale = report.warned.explode("warnings").filter(pl.col("warnings").str.starts_with(STALE))
+    if stale.height:
+        case, warning = stale.row(0)
+        others = f" and {stale.height - 1:,} more" if stale.height > 1 else ""
+        say(f"the as-at date is earlier than the export, for {case}{others}. {warning}", "warning")
+    if errors := report.problems.filter(severity="error").height:
+        say(f"The input has {counted(errors, 'error')}. A case with an error is held for review.")

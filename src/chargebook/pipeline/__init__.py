@@ -1,0 +1,1 @@
+"""One run: sources, then notes, then the rulebook, then a report."""

@@ -1,0 +1,67 @@
+"""Chooses a file's format, and writes it whole or not at all."""
+
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from chargebook.book.errors import OutputError
+from chargebook.reports import data
+from chargebook.reports.report import Report
+
+FORMATS = ("jsonl", "json", "csv", "parquet", "xlsx", "html")
+MOST_CASES = {"html": 20_000, "xlsx": 200_000}
+_ALSO = {"ndjson": "jsonl", "htm": "html"}
+
+
+def format_of(path: Path, otherwise: str | None = None) -> str:
+    suffix = path.suffix.lower().removeprefix(".")
+    found = _ALSO.get(suffix, suffix if suffix in FORMATS else otherwise)
+    if found not in FORMATS:
+        raise OutputError(
+            f"{path} must end in one of: {', '.join('.' + each for each in FORMATS)}."
+        )
+    return found
+
+
+def write(report: Report, format_: str, file: BinaryIO) -> None:
+    if report.case_count > MOST_CASES.get(format_, report.case_count):
+        raise OutputError(
+            f"{format_.upper()} holds at most {MOST_CASES[format_]:,} cases, and this book has "
+            f"{report.case_count:,}. Write CSV, JSONL or Parquet instead."
+        )
+    match format_:
+        case "xlsx":
+            from chargebook.reports.xlsx import write_xlsx
+
+            write_xlsx(report, file)
+        case "html":
+            from chargebook.reports.html import write_html
+
+            write_html(report, file)
+        case "parquet":
+            data.write_parquet(report, file)
+        case _:
+            {"jsonl": data.write_jsonl, "json": data.write_json, "csv": data.write_csv}[format_](
+                report, file
+            )
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """An interrupted run leaves any earlier file as it was."""
+    target = path.resolve()
+    # A device or a pipe cannot be replaced, only written to.
+    is_special = path.exists() and not path.is_file()
+    unfinished = target.with_name(f".{target.name}.{uuid.uuid4().hex[:8]}.part")
+    try:
+        with (path if is_special else unfinished).open("wb") as file:
+            yield file
+        if not is_special:
+            unfinished.replace(target)
+    except OSError as error:
+        raise OutputError(f"{path} cannot be written: {error.strerror or error}.") from error
+    finally:
+        if unfinished.exists():
+            unfinished.unlink()

@@ -1,0 +1,177 @@
+"""A folder of packs, with its register, as a book."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import polars as pl
+
+from chargebook.book.money import amount_text, digits_of
+from chargebook.book.tables import ATTRIBUTE, PROBLEMS, conform
+from chargebook.rulebook.model import Rulebook
+from chargebook.sources import register as registers
+from chargebook.sources.amounts import parse_amounts
+from chargebook.sources.assemble import REGISTER_AMOUNTS, Loaded, assemble
+from chargebook.sources.cells import Spelling, shown
+from chargebook.sources.layout import REQUIRED, RawTable, squeezed
+from chargebook.sources.pack import TOTALS, Cells, Pack
+
+_Remark = tuple[str, int | None, str, str]
+"""Source, row, severity and message."""
+
+
+def assemble_packs(
+    packs: Sequence[Pack],
+    register: registers.Register | None,
+    rulebook: Rulebook,
+    spelling: Spelling,
+) -> Loaded:
+    remarks: list[_Remark] = [
+        (pack.source, row, "error", fault) for pack in packs for row, fault in pack.faults
+    ]
+    rows: dict[str, list[Cells]] = {name: [] for name in REQUIRED}
+    for pack in packs:
+        case = _case(pack, register, remarks)
+        rows["cases"].append(case)
+        shared = {name: case[name] for name in ("case", "source", "link")}
+        for name, block in pack.rows.items():
+            rows[name] += (cells | shared for cells in block)
+    loaded = assemble([_raw(name, found) for name, found in rows.items()], rulebook, spelling)
+
+    schema = {"source": pl.String, "row": pl.UInt32, "severity": pl.String, "message": pl.String}
+    found = pl.concat(
+        [pl.DataFrame(remarks, schema, orient="row"), _disagreements(packs, loaded, spelling)]
+    )
+    found = found.join(
+        loaded.book.cases.select("source", "case_no", "case"), on="source", maintain_order="left"
+    )
+    problems = pl.concat([_on_their_lines(loaded.problems, packs), conform(found, PROBLEMS)])
+    problems = problems.sort("case_no", "row", maintain_order=True)
+    return replace(loaded, book=replace(loaded.book, problems=problems), problems=problems)
+
+
+def _case(pack: Pack, register: registers.Register | None, remarks: list[_Remark]) -> Cells:
+    stem = Path(pack.source).stem
+    case: Cells = {
+        "file": stem,
+        "case": stem,
+        **pack.keyed,
+        "source": pack.source,
+        "link": pack.source,
+    }
+    if "merchant" in pack.keyed:
+        case["merchant"], *rest = pack.keyed["merchant"].split(maxsplit=1)
+        case[ATTRIBUTE + "merchant description"] = "".join(rest)
+    if "case" not in pack.keyed:
+        remarks.append((pack.source, None, "error", "the pack has no CASE line"))
+    if register is None:
+        return case
+    entry = (
+        register.get(str(case["file"]).upper()) or register.get(stem.upper()) or register.get("")
+    )
+    if entry is None:
+        message = f"{registers.NAME} has no entry for this pack, so its printed amounts are used"
+        remarks.append((pack.source, None, "warning", message))
+        return case
+    if "fault" in entry:
+        remarks.append((pack.source, None, "error", entry["fault"]))
+        return case
+    for name in REGISTER_AMOUNTS:
+        if squeezed(name) in entry:
+            case[name] = entry[squeezed(name)] or None
+            pack.line_of[f"registered {name}"] = 0
+        else:
+            message = f"{registers.NAME} gives no {name} for this pack, so the printed one is used"
+            remarks.append((pack.source, None, "warning", message))
+    return case
+
+
+def _raw(name: str, rows: list[Cells]) -> RawTable:
+    columns = dict.fromkeys(
+        [*REQUIRED[name], "fault", "source", "link", *(key for row in rows for key in row)]
+    )
+    schema = dict.fromkeys(columns, pl.String()) | {"row": pl.UInt32()}
+    return RawTable(name, pl.DataFrame(rows, schema), leans_to_point=True)
+
+
+def _on_their_lines(problems: pl.DataFrame, packs: Sequence[Pack]) -> pl.DataFrame:
+    """A case's cells come from many lines of its pack, or from the register."""
+    lines = {pack.source: pack.line_of for pack in packs}
+    located = problems.to_dicts()
+    for each in located:
+        column, line_of = each["message"].split()[0], lines[each["source"]]
+        if f"registered {column}" in line_of:
+            each["message"] = f"in {registers.NAME}, {each['message']}"
+        elif each["row"] is None:
+            each["row"] = line_of.get(column)
+    return pl.DataFrame(located, PROBLEMS)
+
+
+def _disagreements(packs: Sequence[Pack], loaded: Loaded, spelling: Spelling) -> pl.DataFrame:
+    """Printed amounts that differ from the register, and printed totals from the rows."""
+    labels = {name: name for name in REGISTER_AMOUNTS} | {
+        name: title for title, name in TOTALS.items()
+    }
+    printed = pl.DataFrame(
+        [
+            (pack.source, pack.line_of[name], name, labels[name], pack.keyed[name])
+            for pack in packs
+            for name in labels
+            if name in pack.keyed
+        ],
+        {
+            "source": pl.String,
+            "row": pl.UInt32,
+            "name": pl.String,
+            "label": pl.String,
+            "text": pl.String,
+        },
+        orient="row",
+    )
+    amount, side = pl.col("amount_minor"), pl.col("side")
+    sums = loaded.book.postings.group_by("case_no").agg(
+        debits=amount.filter(side == "DR").sum(), credits=amount.filter(side == "CR").sum()
+    )
+    # Where a row was rejected, the totals are bound to differ and would only distract.
+    is_whole = ~pl.col("case_no").is_in(
+        loaded.problems.filter(severity="error")["case_no"].implode()
+    )
+    debits, credits = (
+        pl.when(is_whole).then(pl.col(name).fill_null(0)) for name in ("debits", "credits")
+    )
+    actual = (
+        loaded.book.cases.join(sums, on="case_no", how="left")
+        .select(
+            "source",
+            "currency",
+            *(pl.col(f"{name}_minor").alias(name) for name in REGISTER_AMOUNTS),
+            debits=debits,
+            credits=credits,
+            net=credits - debits,
+        )
+        .unpivot(index=["source", "currency"], variable_name="name", value_name="actual")
+    )
+    both = printed.join(actual.drop_nulls("actual"), on=["source", "name"], maintain_order="left")
+    parsed = parse_amounts(
+        both["text"], both["currency"], leans_to_point=True, mark=spelling.decimal_mark
+    )
+    value = pl.when(pl.col("name") == "debits").then(pl.col("value").abs()).otherwise("value")
+    is_total = pl.col("name").is_in(list(TOTALS.values()))
+    return (
+        both.hstack(parsed)
+        .filter(value.ne_missing(pl.col("actual")))
+        .select(
+            "source",
+            "row",
+            severity=pl.when(is_total).then(pl.lit("error")).otherwise(pl.lit("warning")),
+            message=pl.format(
+                "{} is printed as {}, but {} {}",
+                "label",
+                shown("text"),
+                pl.when(is_total)
+                .then(pl.lit("the rows come to"))
+                .otherwise(pl.lit(f"{registers.NAME} wins with")),
+                amount_text(pl.col("actual"), digits_of(pl.col("currency"))),
+            ),
+        )
+    )

@@ -1,0 +1,39 @@
+"""Parquet, whatever types its columns were given."""
+
+from pathlib import Path
+
+import polars as pl
+
+from chargebook.book.errors import InputError, Problem
+from chargebook.sources.layout import RawTable, best_header, raw_table, recognised
+
+_FLOAT_DIGITS = 15
+
+
+def read_parquet(path: Path, name: str) -> RawTable | None:
+    try:
+        titles = list(pl.scan_parquet(path, glob=False).collect_schema())
+        header = recognised(best_header([titles]), str(path), name)
+        if header is None:
+            return None
+        columns = pl.read_parquet(path, glob=False).get_columns()
+        body = pl.DataFrame({str(index): _as_text(each) for index, each in enumerate(columns)})
+    except pl.exceptions.PolarsError as error:
+        raise InputError(
+            [Problem(str(path), None, f"this Parquet file is damaged: {error}")]
+        ) from error
+    return raw_table(header, body, str(path), first_row=1, leans_to_point=True)
+
+
+def _as_text(column: pl.Series) -> pl.Series:
+    if column.dtype.is_nested() or column.dtype == pl.Duration:
+        return column.is_null().replace_strict({True: None, False: f"<{column.dtype}>"})
+    if column.dtype == pl.Float64:
+        # As a spreadsheet does, drop the binary noise that makes 0.1 + 0.2 end in a 4.
+        column = column.round_sig_figs(_FLOAT_DIGITS)
+    if column.dtype.is_float():
+        column = column.fill_nan(None)
+    text = column.cast(pl.String)
+    if column.dtype.is_float() or column.dtype.is_decimal():
+        return text.str.replace(r"\.0+$|(\.[0-9]*[1-9])0+$", "${1}")
+    return text
