@@ -50,7 +50,7 @@ def write_words(path: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "--epochs", type=int, default=5, help="0 keeps the weights and redoes the rest"
+        "--epochs", type=int, default=8, help="0 keeps the weights and redoes the rest"
     )
     parser.add_argument("--model-dir", type=Path, help="the base model, if not from Hugging Face")
     options, trained = parser.parse_args(), weights.SHIPPED

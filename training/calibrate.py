@@ -44,7 +44,7 @@ def is_right(answer: Answer, example: Example) -> bool:
 
 def calibrate(trained: Path, folder: Path, layers: Sequence[int]) -> list[Exit]:
     encoder = Encoder(folder / base_model.TOKENIZER)
-    known = examples(wordings.load(*wordings.CALIBRATION_SETS), encoder, Random(0))
+    known = examples(wordings.unseen(*wordings.CALIBRATION_SETS), encoder, Random(0))
     exits: list[Exit] = []
     last_right: list[bool] = []
     for layer in reversed(layers):

@@ -60,7 +60,7 @@ def main(sets: list[str]) -> None:
     settings = json.loads((weights.SHIPPED / weights.SETTINGS).read_bytes())
     exits = [Exit(**each) for each in settings["exits"]]
     for tier in TIERS:
-        found = [each for each in wordings.load(*sets) if each.tier == tier]
+        found = [each for each in wordings.unseen(*sets) if each.tier == tier]
         known = examples(found, Encoder(folder / base_model.TOKENIZER), Random(0))
         for name, used in (("all exits", exits), ("last exit alone", exits[-1:])):
             read = answers(weights.SHIPPED, folder, used, known)

@@ -45,6 +45,12 @@ def load(*sets: str) -> list[Wording]:
     ]
 
 
+def unseen(*sets: str) -> list[Wording]:
+    """Sets that are left out, less the few lines that a training set happens to have too."""
+    seen = {each.text.lower() for each in load(*TRAINING_SETS)}
+    return [each for each in load(*sets) if each.text.lower() not in seen]
+
+
 def _parse(family: str, tier: str, text: str, claims: str = "") -> Wording:
     if not claims and family in SUBJECT_OF:
         claims = f"{family} {SUBJECT_OF[family]} DATE"

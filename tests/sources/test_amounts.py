@@ -30,8 +30,9 @@ def test_an_amount_that_shows_its_own_marks(text, minor):
 @pytest.mark.parametrize(
     ("text", "fault"),
     [
-        *[(each, "not an amount") for each in ("abc", "1e3", "15 00", "1.2.3", "12,34.5", "NaN")],
+        *[(each, "not an amount") for each in ("abc", "15 00", "1.2.3", "12,34.5", "NaN")],
         *[(each, "more decimals") for each in ("1249.505", "0.001", "1249.500001")],
+        ("1.25E+03", "scientific"),
         ("€15.00", "is not in USD"),
         ("15.00 EUR", "is not in USD"),
         ("1" * 13, "limit"),

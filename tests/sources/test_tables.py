@@ -178,6 +178,18 @@ def test_orphans_are_listed_and_every_row_is_accounted_for(book):
     assert found.row_counts.filter(table="postings").row(0) == ("postings", 31, 28, 1, 2)
 
 
+def test_a_case_parted_from_its_rows_by_a_mistyped_id_is_held(book):
+    edit(book / "cases.csv", "CB-1007", "CB-1O07")
+    assert by_case(by_columns(book))["CB-1O07"]["verdict"] == "HELD"
+
+
+@pytest.mark.parametrize(("name", "encoding"), [("醇尽氟练", "utf-8"), ("Café €", "cp1252")])
+def test_text_keeps_its_letters(book, name, encoding):
+    path = book / "cases.csv"
+    path.write_text(path.read_text().replace("M-BICYCLES", name), encoding=encoding)
+    assert by_columns(book).cases["merchant"][0] == name
+
+
 def test_a_ledger_may_sign_its_debits(book):
     clean = by_columns(book).cases
     edit(book / "postings.csv", ",DR,", ",Debit,-")

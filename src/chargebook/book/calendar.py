@@ -21,7 +21,7 @@ MONTH_NAMES = (
 )
 
 _MONTHS = [name[:3] for name in MONTH_NAMES]
-_FILLER = re.compile(rf"\b(?:{WEEKDAY}|the|of)\b|(?<=\d)(?:st|nd|rd|th)(?![a-z])")
+_FILLER = re.compile(rf"\b(?:{WEEKDAY}|on|the|of)\b|(?<=\d)(?:st|nd|rd|th)(?![a-z])")
 _PARTS = re.compile(r"[0-9]+|[^\W\d]+")
 
 

@@ -27,14 +27,15 @@ _DATE = "|".join(
                 rf"20[0-9]{{2}}[-/.](?:[01]?[0-9]|{MONTH})[-/.][0-3]?[0-9](?:T[0-9:]+Z?)?",
                 r"[0-3]?[0-9][-/.][0-3]?[0-9][-/.](?:20)?[0-9]{2}",
                 rf"[0-3]?[0-9]{MONTH}(?:20)?[0-9]{{2}}",
-                rf"(?:the )?{_DAY}(?: of |[-/ ]|\. ?)?{MONTH}(?:\.?{_YEAR}| [2-3][0-9])?",
+                rf"(?:on the |the )?{_DAY}(?: of |[-/ ]|\. ?)?{MONTH}(?:\.?{_YEAR}| [2-3][0-9])?",
                 rf"{MONTH}(?:\.? ?|[-/]| the ){_DAY}{_YEAR}?",
                 r"[0-3]?[0-9]/[0-3]?[0-9]",
                 r"20[2-9][0-9][01][0-9][0-3][0-9]",
             )
         )
         + ")",
-        r"on the [0-3]?[0-9](?:st|nd|rd|th)",
+        # Not the 1st, 2nd or 3rd, which more often count debits or attempts.
+        r"on the (?:[4-9]|[1-3][0-9])(?:st|nd|rd|th)",
         r"today|yesterday|tomorrow|this (?:morning|afternoon)",
         r"(?:last |next )?(?:mon|tues|wednes|thurs|fri|satur|sun)day",
     )

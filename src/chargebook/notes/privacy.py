@@ -26,6 +26,7 @@ _ALSO_WORDS = {
     *("mark", "will", "bill", "grace", "hope", "rose", "frank", "jack", "pat", "sue", "rob"),
     *("dawn", "faith", "joy", "max", "nick", "rich", "amber", "june", "april", "may", "chase"),
     *("grant", "drew", "lee", "dean", "ray", "brown", "white", "green", "black", "young", "king"),
+    *("john", "don", "marc", "penny", "summer", "gray"),
 }
 
 
@@ -120,4 +121,6 @@ def _mask_names(quote: str, author: str | None) -> str:
         return found[0] if is_ordinary or looks_ordinary else "[name]"
 
     masked = re.sub(r"(?<![\w\[])[^\W\d_](?:['\u2019][A-Z])?[^\W\d_]+(?!\w|-\d)", mask, quote)
-    return re.sub(r"(?:\b[A-Z]\.? )?\[name\](?:[ -]\[name\])*", "[name]", masked)
+    # Initials before a name, and a capitalised word after one, are part of it.
+    whole = r"(?:\b[A-Z]\.? )?\[name\](?:[ -]\[name\])*(?: [A-Z][a-z]+\b(?! ?[0-9]))?"
+    return re.sub(whole, "[name]", masked)

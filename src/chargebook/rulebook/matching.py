@@ -3,6 +3,7 @@
 import polars as pl
 
 from chargebook.book import results as words
+from chargebook.book.money import NO_CURRENCY, currency_digits
 from chargebook.rulebook.model import Entitlement, Rulebook
 from chargebook.rulebook.readings import Rows, of_case
 
@@ -40,7 +41,6 @@ def entitlements(read: Rows, rulebook: Rulebook) -> pl.DataFrame:
             "case_no",
             type=pl.lit(rule.type),
             currency=currency,
-            turn=_turn("case_no", currency) if rule.repeats else pl.lit(0, pl.UInt32),
             due=amount * (1 if rule.side == "CR" else -1),
             is_credit=rule.side == "CR",
             earned_by="id",
@@ -58,13 +58,32 @@ def _earning_rows(read: Rows, rule: Entitlement) -> pl.DataFrame:
     )
 
 
-def _turn(*group: str | pl.Expr) -> pl.Expr:
-    return pl.int_range(pl.len(), dtype=pl.UInt32).over(*group)
+def _queued(rows: pl.DataFrame, rulebook: Rulebook) -> pl.DataFrame:
+    """Adds `slot`, one number for a case, type and currency, and each row's `turn` in its slot.
+
+    `queue` is the type, or null for a row that waits in none.
+    Integers and one sort cost far less than a window on text.
+    """
+    types, currencies = (
+        pl.col(column).cast(pl.Enum(values)).to_physical().cast(pl.Int64)
+        for column, values in (
+            ("queue", rulebook.posting_types),
+            ("currency", [NO_CURRENCY, *currency_digits()]),
+        )
+    )
+    rows = rows.with_columns(
+        slot=pl.col("case_no").cast(pl.Int64) * 2**26 + types * 2**10 + currencies
+    )
+    place, slot = pl.int_range(pl.len()), pl.col("slot")
+    queue = rows.select("slot", row=place).sort("slot", maintain_order=True)
+    opened_at = pl.when(slot.ne_missing(slot.shift())).then(place).forward_fill()
+    turns = queue.select("row", turn=place - opened_at).sort("row")
+    return rows.with_columns(turns["turn"])
 
 
 def match(read: Rows, rulebook: Rulebook) -> pl.DataFrame:
     """A line for every posting in ledger order, then one for every entitlement left untaken."""
-    due = entitlements(read, rulebook)
+    due = _queued(entitlements(read, rulebook).with_columns(queue="type"), rulebook)
     is_reversal = pl.col("type") == rulebook.postings.reversal
     in_match = ~pl.col("reversed") & ~is_reversal
     postings = read.postings.select(
@@ -73,8 +92,8 @@ def match(read: Rows, rulebook: Rulebook) -> pl.DataFrame:
         "reversed",
         posting="id",
         amount=signed(pl.col("amount_minor"), pl.col("side")),
-        turn=pl.when(in_match).then(in_match.cum_sum().over(_SLOT) - 1),
-    )
+        queue=pl.when(in_match).then("type"),
+    ).pipe(_queued, rulebook)
     flag = (
         pl.when(is_reversal)
         .then(pl.lit(words.REVERSAL))
@@ -90,10 +109,12 @@ def match(read: Rows, rulebook: Rulebook) -> pl.DataFrame:
         .then(pl.lit(words.UNEARNED_FEE))
         .otherwise(pl.lit(words.UNSUPPORTED))
     )
-    earned = due.filter(turn=0).select(*_SLOT, was_earned=True)
+    earned = due.filter(turn=0).select("slot", was_earned=True)
     posted = (
-        postings.join(due, on=[*_SLOT, "turn"], how="left", maintain_order="left")
-        .join(earned, on=_SLOT, how="left", maintain_order="left")
+        postings.join(
+            due.drop(*_SLOT, "queue"), on=["slot", "turn"], how="left", maintain_order="left"
+        )
+        .join(earned, on="slot", how="left", maintain_order="left")
         .with_columns(
             flag=flag,
             expected=pl.when(pl.col("earned_by").is_null()).then(0).otherwise("due"),
@@ -101,7 +122,7 @@ def match(read: Rows, rulebook: Rulebook) -> pl.DataFrame:
         )
     )
     unposted = due.join(
-        postings, on=[*_SLOT, "turn"], how="anti", maintain_order="left"
+        postings, on=["slot", "turn"], how="anti", maintain_order="left"
     ).with_columns(
         flag=pl.when("is_credit")
         .then(pl.lit(words.MISSING_CREDIT))

@@ -130,6 +130,8 @@ def _as_plain(frame: pl.DataFrame, marks: set[DecimalMark], leans_to_point: bool
     fault = (
         pl.when(pl.col("text").is_null())
         .then(None)
+        .when(pl.col("text").str.contains(r"[0-9][eE][+-]?[0-9]"))
+        .then(pl.lit("is in scientific notation, which may have lost digits"))
         .when(~point & ~comma)
         .then(pl.lit("is not an amount"))
         .when(pl.col("is_point").is_null())

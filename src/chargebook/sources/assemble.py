@@ -101,6 +101,7 @@ class _Assembly:
         self.tables[name] = rows.filter(keep).with_row_index("row_no")
 
     def finish(self) -> Loaded:
+        self._report_stranded_cases()
         problems = pl.concat(self.problems).sort("source", "row", maintain_order=True)
         problems = problems.with_columns(mask_cards(problems["message"]))
         return Loaded(
@@ -109,6 +110,13 @@ class _Assembly:
             pl.concat(self._orphans),
             pl.DataFrame(self._counts, ROW_COUNTS, orient="row"),
         )
+
+    def _report_stranded_cases(self) -> None:
+        """A mistyped id leaves a case with no rows, which would pass as RECONCILED."""
+        if any(each.height for each in self._orphans) and "events" in self.tables:
+            stranded = self.tables["cases"].join(self.tables["events"], on="case_no", how="anti")
+            message = "this case has no events while other rows have no case; check its id"
+            self._report(stranded, "error", pl.lit(message))
 
     def _without_totals(self, raw: RawTable) -> pl.DataFrame:
         """A line of totals has that word, and lacks what every real row has."""
@@ -160,7 +168,7 @@ class _Assembly:
         else:
             label, key = "id", ["case_no", "key"]
             rows = rows.rename({name[:-1]: "id"}).with_columns(key=pl.col("id").str.to_uppercase())
-        if rows.select(key).n_unique() == rows.height:
+        if rows.select(key).hash_rows().n_unique() == rows.height:
             return rows.with_columns(is_first=True)
         rows = rows.with_columns(is_first=pl.struct(key).is_first_distinct())
         is_repeat = ~pl.col("is_first") & pl.all_horizontal(pl.col(key).is_not_null())

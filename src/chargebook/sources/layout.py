@@ -33,6 +33,7 @@ OPTIONAL = {
     "postings": ("ref", "currency", "rate", "original_amount", "original_currency"),
     "notes": ("date", "author"),
 }
+_BLANKS = " \t\r\n\0\x1a\u00a0\u2007\u2009\u200b\u202f\u3000\ufeff"
 _ALSO_CALLED = {
     **{name: (f"{name}id",) for name in ("case", "merchant", "event", "decision", "posting")},
     "side": ("drcr", "debitcredit"),
@@ -41,6 +42,9 @@ _ALSO_CALLED = {
     "as_at": ("asof", "asatdate", "asofdate"),
     "date": ("eventdate", "decisiondate", "postingdate", "notedate"),
 }
+_KNOWN = {name.replace("_", "") for names in REQUIRED.values() for name in names}.union(
+    *_ALSO_CALLED.values()
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,10 +83,12 @@ def best_header(rows: Sequence[Sequence[str | None]]) -> Header | None:
     headers = []
     for row, titles in enumerate(islice(rows, HEADER_WITHIN_ROWS), start=1):
         keys = [squeezed(title) for title in titles]
+        if _KNOWN.isdisjoint(keys):
+            continue
         for table, required in REQUIRED.items():
             columns = {}
             for name in required + OPTIONAL[table]:
-                spellings = (squeezed(name), *_ALSO_CALLED.get(name, ()))
+                spellings = (name.replace("_", ""), *_ALSO_CALLED.get(name, ()))
                 if found := [keys.index(each) for each in spellings if each in keys]:
                     columns[name] = found[0]
             headers.append(Header(table, row, titles, columns))
@@ -120,7 +126,7 @@ def raw_table(
                 columns.setdefault(ATTRIBUTE + title.strip().lower(), index)
     cells = body.select(
         **{
-            name: pl.nth(index).str.strip_chars().replace("", None)
+            name: pl.nth(index).str.strip_chars(_BLANKS).replace("", None)
             for name, index in columns.items()
         },
         fault=pl.col("fault") if "fault" in body.columns else pl.lit(None, pl.String),

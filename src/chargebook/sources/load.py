@@ -92,6 +92,8 @@ def load(
             for name in REQUIRED
             if name in missing
         ]
+        if not sum(raw.cells.height for raw in raws if raw.name == "postings") and not missing:
+            problems.append(Problem(group, None, "the postings table has no rows", "warning"))
         if "cases" not in missing:
             parts.append(assemble(raws, rulebook, spelling))
     progress("Reading files", len(files), len(files))
