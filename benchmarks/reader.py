@@ -3,6 +3,7 @@
 pip install torch transformers && python -m benchmarks.reader
 """
 
+import os
 import statistics
 import tempfile
 import time
@@ -59,6 +60,7 @@ def throughput(folder: Path) -> None:
 
 
 def start_up() -> None:
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     pack = Path(__file__).parents[1] / "tests/sources/pack.txt"
     with tempfile.TemporaryDirectory() as scratch:
         ours = ("-m", "chargebook", "reconcile", pack, "--no-cache", "-o", Path(scratch, "r.jsonl"))

@@ -68,6 +68,8 @@ def test_a_bad_row_exits_2_and_good_cases_still_come_out(cli, book):
         (("--case", "CB-0"), "no case"),
         (("--output", "out.pdf"), "must end in"),
         (("--output", "no/such/folder.csv"), "cannot be written"),
+        (("--problems", "book/cases.csv"), "not a list of problems"),
+        (("--output", "x.csv", "--problems", "x.csv"), "same file"),
         (("--output", "book/cases.csv"), "one of the inputs"),
     ],
 )
@@ -120,6 +122,28 @@ def test_without_the_model_it_says_how_to_get_it_and_how_to_do_without(
     assert run.returncode == status
     assert "--model-dir" in run.stderr
     assert "--reader none" in run.stderr
+
+
+def test_a_run_leaves_no_telemetry_behind(model, tmp_path, monkeypatch):
+    monkeypatch.delenv("ORT_DISABLE_TELEMETRY", raising=False)
+    home = tmp_path / "home"
+    home.mkdir()
+    run = python("-m", "chargebook", "demo", "--no-cache", HOME=str(home), XDG_CACHE_HOME=str(home))
+    assert ("CB-1002" in run.stdout, list(home.iterdir())) == (True, [])
+
+
+def test_a_terminal_that_lacks_a_character_still_gets_its_report(book):
+    run = python(
+        "-m",
+        "chargebook",
+        "reconcile",
+        book,
+        *COLUMNS,
+        "--case",
+        "CB-1003",
+        PYTHONIOENCODING="ascii",
+    )
+    assert (run.returncode, "DUPLICATE" in run.stdout) == (0, True)
 
 
 def test_help_loads_nothing_heavy():

@@ -36,6 +36,7 @@ def masked(text):
         ("EV 40321 and #300484 per du_1Nv0Xy", "EV <event0> and #<posting0> per <decision0>"),
         ("EV-40321/EV-40320 from CB-560140 to CB-7", "<event0>/<event1> from <case> to <other>"),
         ("MJ-5620 for $1,249.00, the 2nd fee", "<ref> for $<amount>, the 2nd fee"),
+        ("EV-40321-B is not EV-40321-related", "<event0> is not <event1>-related"),
         ("EV-99999 is another's", "<event0> is another's"),
         ("\ue400 poses", "<ref> poses"),
         ("it may be final", "it may be final"),

@@ -9,6 +9,7 @@ from chargebook.notes.privacy import mask_cards, with_quotes
     [
         ("pan 4111111111111111.", "pan ************1111."),
         ("4111-1111-1111-1112", "****-****-****-1112"),
+        ("4111\t1111\n1111/1111", "****\t****\n****/1111"),
         ("3782 822463 10005", "**** ****** *0005"),
         ("5555 5555 5555 4444 12/28", "**** **** **** 4444 12/28"),
         ("on 2026-05-20 4111111111111111", "on 2026-05-20 ************1111"),
@@ -37,6 +38,10 @@ def quoted(text, author=None):
         ("Priya reversed it; call +44 20 7946 0958.", "[name] reversed it; call [phone]."),
         ("Mark Brown told Mrs White on (212) 555-0142.", "[name] told [name] on [phone]."),
         ("Jane Wood agreed.", "[name] agreed."),
+        (
+            "Mohammed agreed. Mark confirmed on 06 12 34 56 78.",
+            "[name] agreed. [name] confirmed on [phone].",
+        ),
         ("Signed by J. O'Neill-García", "Signed by [name]"),
         ("John Smith reversed it on 212-555-0142", "[name] reversed it on [phone]"),
         ("The Review Committee vacated ND-7160 on May 3, 2026 (3 May).", None),

@@ -9,15 +9,9 @@ from chargebook.book.claims import CLAIMS
 from chargebook.book.tables import Book, conform
 from chargebook.rulebook import engine
 from chargebook.rulebook.model import load_rulebook
+from training.books import DESKS
 
 STANDARD = load_rulebook("CLR-2026")
-DESKS = {
-    "in_error": "Disputes desk",
-    "withdrawn": "Network liaison",
-    "final": "Network liaison",
-    "set_aside": "Network liaison",
-    "reversed": "Settlement desk",
-}
 
 
 def day(offset):

@@ -15,13 +15,23 @@ def test_a_win_earns_its_credit_only_once_final(on, verdict):
     assert ["(R-7)" in each["reason"] for each in found["disregarded"]] == [True] * (on == 21)
 
 
-@pytest.mark.parametrize("desk", ["Settlement desk", "SETTLEMENT", "the settlement-team"])
+@pytest.mark.parametrize(
+    "desk",
+    ["Settlement desk", "SETTLEMENT", "the settlement-team", "Settlment desk", "Settlement - EMEA"],
+)
 def test_a_desk_is_known_however_it_is_typed(desk):
     assert result(doubled().note("reversed", "P3", desk=desk))["verdict"] == "RECONCILED"
 
 
 @pytest.mark.parametrize(
-    "desk", ["Merchant services", "Disputes desk", "not settlement desk", None]
+    "desk",
+    [
+        "Merchant services",
+        "Disputes desk",
+        "not settlement desk",
+        "Merchant services (for settlement)",
+        None,
+    ],
 )
 def test_a_note_without_authority_is_shown_as_disregarded(desk):
     found = result(doubled().note("reversed", "P3", desk=desk))

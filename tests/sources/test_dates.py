@@ -43,3 +43,7 @@ def test_a_column_that_does_not_decide_is_never_guessed(texts):
 
 def test_the_user_can_give_the_order():
     assert parsed("03/04/2026", order="mdy") == [date(2026, 3, 4)]
+
+
+def test_the_users_order_never_splits_a_column_that_shows_another():
+    assert parsed("05/12/2026", "05/13/2026", order="dmy") == [date(2026, 5, 12), date(2026, 5, 13)]

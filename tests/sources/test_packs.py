@@ -7,7 +7,7 @@ import pytest
 
 from chargebook.sources.cells import Spelling
 from chargebook.sources.load import load
-from tests.helpers import by_columns, edit
+from tests.helpers import append, by_columns, edit
 from tests.rulebook.cases import STANDARD
 
 
@@ -113,6 +113,40 @@ def test_a_fault_in_the_pack_is_named_and_holds_it(pack, old, new, row, message)
 def test_a_pack_cut_short_is_held(pack, end):
     pack.write_text(pack.read_text().partition(end)[0])
     assert only(by_columns(pack), "verdict") == ("HELD",)
+
+
+def test_a_wrapped_note_keeps_every_line(pack):
+    append(
+        pack,
+        "NOTE: Settlement desk (J. Doe): PST-2 had",
+        "  no reversal.",
+        "-- no match in the journal",
+    )
+    notes = load([pack], STANDARD, Spelling()).book.notes
+    assert notes.select("desk", "text").row(-1) == (
+        *("Settlement desk", "PST-2 had no reversal. -- no match in the journal"),
+    )
+
+
+def test_other_spellings_of_a_packs_head(pack):
+    edit(pack, "CASE         ", "CASE ID:")
+    edit(pack, "exported 2026-06-18", "exported")
+    assert only(by_columns(pack), "case", "exported_on", "verdict") == (
+        "CB-7",
+        None,
+        "MISSING-CREDIT",
+    )
+
+
+def test_an_entry_with_no_pack_is_warned_of(pack):
+    register(pack, {"file": "OWN-8\ud83d"})
+    assert "no pack for the entry 'OWN-8?'" in by_columns(pack).problems[0].message
+
+
+def test_a_damaged_pack_among_good_ones_is_an_error(pack):
+    pack.with_name("OWN-8.txt").touch()
+    found = by_columns(pack.parent)
+    assert ([each.severity for each in found.problems], found.cases.height) == (["error"], 1)
 
 
 def test_packs_and_tables_make_one_run(pack, book):

@@ -7,7 +7,10 @@ import pytest
 from openpyxl import Workbook
 
 from chargebook import InputError
+from chargebook.sources.cells import Spelling
+from chargebook.sources.load import load
 from tests.helpers import append, by_case, by_columns, edit, read_rows, write_rows
+from tests.rulebook.cases import STANDARD
 
 
 def each_cell(change):
@@ -99,7 +102,7 @@ def test_parquet_under_any_name_and_type(book, money):
     clean = by_columns(book).cases
     for number, path in enumerate(sorted(book.iterdir())):
         table = pl.read_csv(path, try_parse_dates=True).cast({pl.Float64: money})
-        table.write_parquet(book / f"part[{number}].parquet")
+        table.with_columns(blob=b"\xff").write_parquet(book / f"part[{number}].parquet")
         path.unlink()
     assert by_columns(book).cases.equals(clean)
 
@@ -135,6 +138,13 @@ def test_every_problem_is_reported_and_only_its_case_is_held(book):
         ("postings", "CB-1001,PST-9,2026-05-06,CB-FEE,DR,1,249.00,EV-2001", "more cells"),
         ("postings", "CB-1001,pst-4001,2026-05-06,CB-FEE,DR,15.00,", "already given"),
         ("postings", "CB-1001,PST-9,2026-05-06,CB-FEE,DR,-15.00,", "negative"),
+        ("postings", "CB-1001,PST-9,2026-05-06,CB-FEE,DR,2,340.50,", "more cells"),
+        ("postings", ",PST-9,2026-05-06,CB-FEE,DR,15.00,", "case is empty"),
+        ("postings", "CB-1001;PST-9;2026-05-06;CB-FEE;DR;15.00;", "out of line"),
+        ("postings", "cb1001,PST-9,2026-05-06,CB-FEE,DR,15.00,", "mistyped"),
+        ("postings", "1001,PST-9,2026-05-06,CB-FEE,DR,15.00,", "mistyped"),
+        ("decisions", "CB-1O01,ND-9,2026-05-05,REPRESENTMENT,EV-2002,ISSUER,FINAL", "mistyped"),
+        ("notes", "the card is 4111 1111 1111 1111, we think, today", "**** 1111"),
         ("postings", ",PST-9,2026-05-06,CB-FEE,DR,15.00,EV-2001", "case is empty"),
         ("cases", "CB-1001,M-1,USD,1.00,15.00,400.00,2026-05-31,", "already given"),
         ("notes", "CB-1001,Disputes desk,not ours, moved on 3 May", "more cells"),
@@ -152,6 +162,36 @@ def test_a_bad_row_holds_its_case_and_spares_the_rows_after_it(book, table, line
     assert found.cases["verdict"].to_list() == ["HELD", *clean.cases["verdict"][1:]]
     assert found.row_counts["used"].equals(clean.row_counts["used"])
     assert found.row_counts["rejected"].sum() == 1
+
+
+def test_ditto_marks_swallow_no_rows(book):
+    edit(book / "postings.csv", "EV-2008", '"')
+    edit(book / "notes.csv", "The merchant's new statement layout starts in July.", '"')
+    append(book / "notes.csv", 'CB-1010,Disputes desk,"')
+    found = by_columns(book)
+    assert [each.row for each in found.problems] == [4, 12, 10, 11, 12]
+    assert found.row_counts["read"].to_list() == [10, 18, 5, 28, 11]
+
+
+def test_a_merchant_called_total_is_no_line_of_totals(book):
+    edit(book / "cases.csv", "M-FITNESS,USD", "Total,")
+    assert by_case(by_columns(book))["CB-1004"]["verdict"] == "HELD"
+
+
+def test_a_broken_table_in_a_subfolder_stops_the_run(book):
+    (book / "late").mkdir()
+    (book / "late/more.csv").write_text("case,posting,date,type,side,value")
+    with pytest.raises(InputError, match="lacks the column 'amount'"):
+        by_columns(book)
+
+
+def test_a_signed_desk_keeps_its_authority_and_loses_its_name(book):
+    desks = ["Network liaison (Jane Doe)", "Jane Doe, jane@example.com", "Collections desk"]
+    write_rows(
+        book / "notes.csv", [["case", "desk", "text"], *(["CB-1001", x, "-"] for x in desks)]
+    )
+    found = load([book], STANDARD, Spelling()).book.notes["desk"].to_list()
+    assert found == ["Network liaison", "[name]", "Collections desk"]
 
 
 def test_a_quote_inside_a_cell_is_text(book):
@@ -236,9 +276,10 @@ def test_a_damaged_table_is_named(book, content):
 
 def test_other_files_in_the_folder_are_skipped(book):
     clean = by_columns(book)
-    for name in ("out.csv", "out.xlsx", "out.parquet", "out.html"):
+    for name in ("cases-2.csv", "out.xlsx", "out.parquet", "out.html"):
         clean.write(book / name)
-    (book / "empty.txt").touch()
+    (book / "meeting notes.txt").touch()
+    (book / "postings.bak").touch()
     found = by_columns(book)
     assert found.cases.equals(clean.cases)
-    assert {each.severity for each in found.problems} == {"warning"}
+    assert [each.severity for each in found.problems] == ["warning"] * 5

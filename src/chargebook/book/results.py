@@ -20,8 +20,9 @@ REVERSAL = "REVERSAL"
 
 REPORT_SHEETS = ("Summary", "Cases", "Lines", "Notes", "Problems", "Orphans")
 """A workbook report's sheets. One saved among the inputs is known by them, and not read back."""
+LEFT_OUT = "Dated after the as-at date, and left out"
 STALE = "Statuses and notices are as exported"
-"""How the warning starts when a case is taken as at a day before its export."""
+"""How the two warnings about a case's as-at date start."""
 
 
 def _texts(*names: str) -> dict[str, pl.DataType]:

@@ -123,7 +123,7 @@ def reconcile(
         ),
     ] = 25,
     fail_on_breaks: Annotated[
-        bool, _setting("fail_on_breaks", "Exit 1 on any break, held case or orphan posting.")
+        bool, _setting("fail_on_breaks", "Exit 1 on any break, held case or orphan row.")
     ] = False,
     problems: Annotated[
         Path | None,

@@ -12,13 +12,17 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TimeR
 from rich.text import Text
 
 from chargebook.book.errors import Problem
-from chargebook.book.results import STALE
+from chargebook.book.results import LEFT_OUT, STALE
 from chargebook.notes import reader
 from chargebook.reports import data, files
 from chargebook.reports.plain import counted, inert
 from chargebook.reports.report import Report
 
 _MOST_PRINTED = 1000
+_DATE_WARNINGS = {
+    STALE: "the as-at date is earlier than the export",
+    LEFT_OUT: "rows are dated after the as-at date",
+}
 _STYLES = {"error": "red", "warning": "yellow"}
 
 
@@ -84,10 +88,10 @@ def after_run(report: Report, problems_file: Path | None) -> None:
         ).str.replace(" :", ":"),
     )
     list_problems(pl.concat([report.problems, orphans], how="diagonal"), problems_file)
-    stale = report.warned.explode("warnings").filter(pl.col("warnings").str.starts_with(STALE))
-    if stale.height:
-        case, warning = stale.row(0)
-        others = f" and {stale.height - 1:,} more" if stale.height > 1 else ""
-        say(f"the as-at date is earlier than the export, for {case}{others}. {warning}", "warning")
+    warnings = report.warned.explode("warnings")
+    for start, summary in _DATE_WARNINGS.items():
+        if (found := warnings.filter(pl.col("warnings").str.starts_with(start))).height:
+            case, warning = found.row(0)
+            say(f"{summary} in {counted(found.height, 'case')}. {case}: {warning}", "warning")
     if errors := report.problems.filter(severity="error").height:
         say(f"The input has {counted(errors, 'error')}. A case with an error is held for review.")

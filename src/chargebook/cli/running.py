@@ -3,7 +3,7 @@
 import logging
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -18,6 +18,7 @@ from chargebook.reports.report import Report
 from chargebook.sources.assemble import problem_frame
 
 DEMO = Path(__file__).with_name("demo")
+_PROBLEMS_START = b"severity,source,"
 _PIPED_WIDTH = 120
 
 
@@ -50,14 +51,11 @@ def guarded(problems_file: Path | None) -> Iterator[None]:
 def run(paths: Sequence[Path], settings: Settings, rendering: Rendering) -> Report:
     output = rendering.output
     format_ = files.format_of(output, rendering.format) if output else rendering.format
+    _check_problems_file(rendering)
     with messages.progress_bars() as progress:
         report = start(paths, replace(settings, timeline=format_ == "html"), progress)
-        for target in filter(None, (output, rendering.problems)):
-            if target.resolve() in report.inputs:
-                raise OutputError(f"{target} is one of the inputs; choose another name.")
         if output:
-            with files.replacing(output) as file:
-                files.write(report, format_, file)
+            files.save(report, format_, output)
             terminal.show_totals(report, Console(stderr=True))
             messages.say(f"Wrote {output}")
         elif format_ == "terminal":
@@ -67,6 +65,17 @@ def run(paths: Sequence[Path], settings: Settings, rendering: Rendering) -> Repo
             sys.stdout.buffer.flush()
     messages.after_run(report, rendering.problems)
     return report
+
+
+def _check_problems_file(rendering: Rendering) -> None:
+    """It is written even when the inputs cannot be read, so it may replace only its own kind."""
+    path = rendering.problems
+    if path and rendering.output and path.resolve() == rendering.output.resolve():
+        raise OutputError("--output and --problems name the same file.")
+    if path and path.is_file():
+        with suppress(OSError), path.open("rb") as file:
+            if file.read(len(_PROBLEMS_START)) not in (b"", _PROBLEMS_START):
+                raise OutputError(f"{path} is not a list of problems; choose another name.")
 
 
 def demo(settings: Settings, rendering: Rendering) -> None:
@@ -89,7 +98,7 @@ def status(report: Report, *, fail_on_breaks: bool) -> int:
     if report.problems.filter(severity="error").height:
         return 2
     breaks = (report.totals["breaks"] + report.totals["held"]).sum()
-    return int(fail_on_breaks and bool(breaks or report.orphans.filter(table="postings").height))
+    return int(fail_on_breaks and bool(breaks or report.orphans.height))
 
 
 def _console() -> Console:

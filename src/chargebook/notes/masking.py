@@ -43,7 +43,7 @@ _DATE = "|".join(
 _AMOUNT = r"[0-9]+(?:[,.][0-9]{3})*[,.][0-9]{2,3}"
 _ID = (
     r"(?:[a-z]+(?:[-_][a-z]+)?[-_#\u2010-\u2013]?[0-9]|[0-9]{4}|[0-9]+[a-z]+[0-9])"
-    r"[a-z0-9]*(?:[-_][0-9][a-z0-9]*)*"
+    r"[a-z0-9]*(?:[-_][a-z]*[0-9][a-z0-9]*)*(?:-[a-z])?"
 )
 _EDGE = r"(?-u:\b)"
 # A note's own private-use characters are figures too, so that none can pose as a placeholder.

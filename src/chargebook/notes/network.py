@@ -4,6 +4,7 @@ The ONNX graph is one layer with no weights; they are mapped from disk and passe
 reader starts at once and touches only the layers that it uses.
 """
 
+import os
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -11,7 +12,6 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 
 from chargebook.book.claims import DESCRIPTION, EFFECTS_ON, Effect, Kind
 from chargebook.notes.base_model import Floats
@@ -58,6 +58,10 @@ class Answer:
 
 class Network:
     def __init__(self, graph: Path, weights: Path, exits: Sequence[Exit]) -> None:
+        # ONNX Runtime reports its use to its maker unless this is set before it is imported.
+        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+        import onnxruntime
+
         onnxruntime.disable_telemetry_events()
         self._session = onnxruntime.InferenceSession(graph, providers=["CPUExecutionProvider"])
         self._names = [each.name for each in self._session.get_inputs() if each.name != "hidden"]

@@ -6,9 +6,10 @@ from pathlib import Path
 
 import polars as pl
 
-_DIGIT_RUN = r"[0-9](?:[ .\-\u00a0\u2010-\u2013]{0,3}[0-9]){12,}"
+_DIGIT_RUN = r"[0-9](?:[\s./_\-\u2010-\u2013]{0,3}[0-9]){12,}"
 _CARD_GROUPS = ((4, 4, 4, 4), (4, 6, 5), (4, 6, 4))
 _PHONES = (
+    r"0[0-9](?:[ .][0-9]{2}){4}",
     r"(?:\+[0-9]|\(0?[0-9]{2,4}\)|0[0-9]{2})(?:[ ()\-.]{0,2}[0-9]){6,13}",
     r"(?:1[ .-])?[0-9]{3}[ .-]?[0-9]{3}[ .-]?[0-9]{4}",
 )
@@ -60,13 +61,21 @@ def _is_card(groups: list[str]) -> bool:
     return shape in _CARD_GROUPS or sum(doubled) % 10 == 0
 
 
+def mask_people(text: str) -> str:
+    return _mask_names(pl.select(_without_contacts(pl.lit(text))).item(), None)
+
+
+def _without_contacts(text: pl.Expr) -> pl.Expr:
+    for pattern, replacement in _CONTACTS.items():
+        text = text.str.replace_all(pattern, replacement)
+    return text
+
+
 def with_quotes(claims: pl.DataFrame, notes: pl.DataFrame) -> pl.DataFrame:
     """Adds each claim's `quote`, with contact details and recognisable names masked."""
     texts = notes.select("text", "author", note_no="row_no")
     start, end = pl.col("quote_start"), pl.col("quote_end")
-    quote = pl.col("text").str.slice(start, end - start).str.strip_chars()
-    for pattern, replacement in _CONTACTS.items():
-        quote = quote.str.replace_all(pattern, replacement)
+    quote = _without_contacts(pl.col("text").str.slice(start, end - start).str.strip_chars())
     quoted = claims.join(texts, on="note_no", maintain_order="left").with_columns(quote=quote)
     if quoted.is_empty():
         return quoted.drop("text", "author")
@@ -111,13 +120,15 @@ def _mask_names(quote: str, author: str | None) -> str:
         opens = not quote[: found.start()].rstrip(" \"'([-")[-1:].strip(".!?:")
         if word in _ALSO_WORDS:
             before, after = quote[: found.start()], quote[found.end() :]
-            has_surname = re.match(r" [A-Z][a-z]", after)
+            acts = re.match(r" (?:[A-Z][a-z]|[a-z]+ed\b|sa(?:id|ys)\b)", after)
             is_month = word in ("april", "may", "june") and (
                 re.search(r"(?:\d\w*|of|in)\W{0,2}$", before)
                 or re.match(r"\W{0,2}(?:the )?\d", after)
             )
-            return "[name]" if has_surname or not (opens or is_month) else found[0]
-        looks_ordinary = opens and re.search(r"\w{5}(?:ly|ed|ing|ion|ent|al)$", word)
+            return "[name]" if (acts or not opens) and not is_month else found[0]
+        looks_ordinary = opens and re.search(
+            r"\w{4}(?:ing|tion|ment|ably|ally|ously|ated|i[sz]ed)$", word
+        )
         return found[0] if is_ordinary or looks_ordinary else "[name]"
 
     masked = re.sub(r"(?<![\w\[])[^\W\d_](?:['\u2019][A-Z])?[^\W\d_]+(?!\w|-\d)", mask, quote)

@@ -64,9 +64,8 @@ class Reconciliation:
 
     def write(self, path: _Path) -> None:
         """Writes .jsonl, .json, .csv, .parquet, .xlsx or .html, or raises `OutputError`."""
-        format_ = files.format_of(Path(path))
-        with files.replacing(Path(path)) as file:
-            files.write(replace(self._report, batches=[self._results]), format_, file)
+        report = replace(self._report, batches=[self._results])
+        files.save(report, files.format_of(Path(path)), Path(path))
 
     def __repr__(self) -> str:
         return (

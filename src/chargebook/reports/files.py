@@ -25,6 +25,13 @@ def format_of(path: Path, otherwise: str | None = None) -> str:
     return found
 
 
+def save(report: Report, format_: str, path: Path) -> None:
+    if path.resolve() in report.inputs:
+        raise OutputError(f"{path} is one of the inputs; choose another name.")
+    with replacing(path) as file:
+        write(report, format_, file)
+
+
 def write(report: Report, format_: str, file: BinaryIO) -> None:
     if report.case_count > MOST_CASES.get(format_, report.case_count):
         raise OutputError(

@@ -17,6 +17,7 @@ from chargebook.reports.report import AMOUNTS, COUNTS, Report, by_urgency
 _SHEET_ROWS = 1_048_575
 _EXACT_DIGITS = 15
 _WIDEST = 70
+_RIGHT = {"align": "right", "indent": 2}
 _TONES = {
     **dict.fromkeys((RECONCILED, SUPPORTED), ("#1b6e3c", "#e3f4e8")),
     **dict.fromkeys((REVERSED, REVERSAL), ("#5b6470", "#eef0f3")),
@@ -51,8 +52,15 @@ class _Writer:
         sheet.set_column(1, 4 + report.totals.height, 16)
         sheet.write_string(0, 0, "Dispute reconciliation", self._format(bold=True, font_size=16))
         sheet.write_string(1, 0, inert(f"Rulebook {report.rulebook}, reader {report.reader}"))
+        if report.ignored_notes:
+            sheet.write_string(2, 0, "The notes went unread, so this rests on the columns alone.")
         totals = report.totals.to_dicts()
-        self._titles(sheet, 3, ["Totals", *(each["currency"] for each in totals)], right_from=1)
+        self._titles(
+            sheet,
+            3,
+            ["Totals", *(each["currency"] for each in totals)],
+            numeric=[each["currency"] for each in totals],
+        )
         rows = [
             [label, *(to_decimal(each[f"{name}_minor"], each["currency"]) for each in totals)]
             for name, label in AMOUNTS.items()
@@ -61,7 +69,12 @@ class _Writer:
             for column, value in enumerate(values):
                 self._cell(sheet, number, column, value)
         start = len(rows) + 5
-        self._titles(sheet, start, ["Input rows", *report.row_counts.columns[1:]], right_from=1)
+        self._titles(
+            sheet,
+            start,
+            ["Input rows", *report.row_counts.columns[1:]],
+            numeric=report.row_counts.columns,
+        )
         for number, counts in enumerate(report.row_counts.iter_rows(), start=start + 1):
             for column, value in enumerate(counts):
                 self._cell(sheet, number, column, value)
@@ -71,9 +84,9 @@ class _Writer:
         for column, series in enumerate(table):
             longest = series.cast(pl.String).str.len_chars().sort(nulls_last=False).last() or 0
             sheet.set_column(
-                column, column, min(max(int(str(longest)) + 3, len(series.name) + 5), _WIDEST)
+                column, column, min(max(int(str(longest)) + 6, len(series.name) + 6), _WIDEST)
             )
-        self._titles(sheet, 0, table.columns, right_from=table.width)
+        self._titles(sheet, 0, table.columns, numeric=[*flat.AMOUNT_COLUMNS, "row", "confidence"])
         sheet.freeze_panes(1, 1)
         sheet.autofilter(0, 0, table.height, table.width - 1)
         # An orphan's amount is the source's own text.
@@ -87,30 +100,31 @@ class _Writer:
                 elif value is not None:
                     self._cell(sheet, number, column, Decimal(value) if title in amounts else value)
 
-    def _titles(self, sheet: Any, row: int, titles: list[str], right_from: int) -> None:
+    def _titles(self, sheet: Any, row: int, titles: list[str], numeric: list[str]) -> None:
         for column, title in enumerate(titles):
-            align = "right" if column >= right_from else "left"
-            style = self._format(bold=True, font_color="white", bg_color="#24344d", align=align)
+            align = _RIGHT if title in numeric else {}
+            style = self._format(bold=True, font_color="white", bg_color="#24344d", **align)
             text = title if title in currency_digits() else title.replace("_", " ").capitalize()
             sheet.write_string(row, column, text, style)
 
     def _cell(self, sheet: Any, row: int, column: int, value: object) -> None:
         if isinstance(value, Decimal) and len(value.as_tuple().digits) <= _EXACT_DIGITS:
             pattern = f"#,##0.{'0' * len(str(value).partition('.')[2])}".rstrip(".")
-            sheet.write_number(row, column, value, self._format(num_format=pattern))
+            sheet.write_number(row, column, value, self._format(num_format=pattern, **_RIGHT))
         elif isinstance(value, date):
             sheet.write_datetime(
                 row, column, value, self._format(num_format="yyyy-mm-dd", align="left")
             )
         elif isinstance(value, int | float):
-            sheet.write_number(row, column, value)
+            sheet.write_number(row, column, value, self._format(**_RIGHT))
         else:
             # XlsxWriter takes a string in this wrapper for its own rich-text XML.
             text = inert(value)
-            sheet.write_string(row, column, f"{text} " if text.startswith("<r>") else text)
+            style = self._format(text_wrap=len(text) > _WIDEST)
+            sheet.write_string(row, column, f"{text} " if text.startswith("<r>") else text, style)
 
     def _format(self, **style: object) -> Any:
         key = repr(style)
         if key not in self._formats:
-            self._formats[key] = self._workbook.add_format(style)
+            self._formats[key] = self._workbook.add_format({"valign": "top"} | style)
         return self._formats[key]

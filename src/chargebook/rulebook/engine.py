@@ -164,8 +164,6 @@ def _date_warnings(book: Book, registered: pl.Series) -> list[pl.DataFrame]:
         book.cases.filter(is_stale).select("case_no", reason=stale),
         left_out.select(
             "case_no",
-            reason=pl.format(
-                "Dated after the as-at date, and left out: {}.", pl.col("id").list.join(", ")
-            ),
+            reason=pl.format(words.LEFT_OUT + ": {}.", pl.col("id").list.join(", ")),
         ),
     ]

@@ -1,6 +1,8 @@
 """What a rulebook file may say."""
 
+import re
 import tomllib
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -13,6 +15,7 @@ from chargebook.book.results import EXCEPTIONS, RECONCILED
 
 _BUILT_IN = Path(__file__).with_name("builtin")
 _RULES = (*Kind, "entitlement", "match", "as_at", *EXCEPTIONS, RECONCILED)
+_SAME_DESK = 0.92
 _Chance = Annotated[float, Field(ge=0.005, le=0.5)]
 
 
@@ -61,9 +64,7 @@ class Entitlement(_Section):
     def condition(self) -> str:
         earned = f"a standing {self.stage.lower()}"
         if self.decided_for:
-            earned = (
-                f"a {self.stage.lower()} decision for the {self.decided_for.lower()} that counts"
-            )
+            earned = f"a counting {self.stage.lower()} decision for the {self.decided_for.lower()}"
         return " and ".join((earned, *(f"the {each} entitlement" for each in self.needs)))
 
 
@@ -92,6 +93,15 @@ class Rulebook(_Section):
     @property
     def posting_types(self) -> tuple[str, ...]:
         return (*(each.type for each in self.entitlements), self.postings.reversal)
+
+    def desk_called(self, text: str) -> Desk | None:
+        """The desk that a note names, allowing for a slip of the keys and a signature after it."""
+        desks = {_letters(name): desk for desk in self.desks for name in (desk.name, *desk.also)}
+        for key in map(_letters, (text, without_signature(text))):
+            alike = [name for name in desks if name[:1] == key[:1]]
+            if found := get_close_matches(key, alike, n=1, cutoff=_SAME_DESK):
+                return desks[found[0]]
+        return None
 
     @model_validator(mode="after")
     def _names_resolve(self) -> Self:
@@ -123,6 +133,15 @@ class Rulebook(_Section):
         if mistakes:
             raise ValueError("; ".join(mistakes))
         return self
+
+
+def without_signature(desk: str) -> str:
+    """`Network liaison` for `Network liaison (J. Doe)` or `Network liaison - EMEA`."""
+    return re.split(r"[(\[<,/|]|\s[-\u2013\u2014]\s", desk)[0].strip() or desk
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"^the |[\W_]", "", name.lower())
 
 
 def load_rulebook(name_or_file: str | Path) -> Rulebook:

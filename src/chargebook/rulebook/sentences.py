@@ -45,14 +45,16 @@ def rule_of_line(rulebook: Rulebook) -> pl.Expr:
 def finding(rulebook: Rulebook) -> pl.Expr:
     """What is wrong with a line that raised an exception."""
     posting = pl.format("{} ({}, {})", "posting", "type", _money("posted"))
-    unearned = pl.format("{} lacks {}", posting, of_type(rulebook, "condition"))
+    unearned = pl.format(
+        "{} has no entitlement, which needs {}", posting, of_type(rulebook, "condition")
+    )
     sentences = {
         words.DUPLICATE: pl.format("{} repeats an entitlement that was already taken", posting),
         words.UNSUPPORTED: unearned,
         words.UNEARNED_FEE: unearned,
         words.WRONG_AMOUNT: pl.format("{} is not the {} that is due", posting, _money("expected")),
         words.MISSING_CREDIT: pl.format(
-            "{} earned a {} of {}, and none stands in the ledger",
+            "{} earned a credit ({}, {}) that the ledger lacks",
             "earned_by",
             "type",
             _money("expected"),
@@ -83,7 +85,7 @@ def why(rulebook: Rulebook) -> pl.Expr:
         .otherwise(pl.coalesce("finding", clean))
     )
     return pl.concat_str(
-        pl.when(pl.col("verdict") == words.HELD).then(pl.lit("Held for review. ")),
+        pl.when(pl.col("verdict") == words.HELD).then(pl.lit("Pending review: ")),
         verdict,
         pl.when(pl.col("statements").list.len() > 0).then(
             pl.format(", given a note that {}", pl.col("statements").list.join(" and one that "))

@@ -35,7 +35,7 @@ def weigh(
     )
     return (
         readings.with_columns(
-            may=_authority(rulebook),
+            may=_authority(readings["desk"], rulebook),
             belief=pl.col("confidence").sum().over(CLAIM),
             is_undated=pl.col("day").is_null(),
             day=pl.col("day").fill_null(as_at),
@@ -57,14 +57,11 @@ def in_force(weighed: pl.DataFrame) -> pl.DataFrame:
     return weighed.filter("chosen", pl.col("obstacle").is_null())
 
 
-def _authority(rulebook: Rulebook) -> pl.Expr:
+def _authority(desks: pl.Series, rulebook: Rulebook) -> pl.Series:
     """The effects that each note's desk may record."""
-    may: dict[str, list[str]] = {"": []}
-    for desk in rulebook.desks:
-        for name in (desk.name, *desk.also):
-            key = "".join(filter(str.isalnum, name.lower()))
-            may.setdefault(key, []).extend(effect.value for effect in desk.may)
-    key_of_note = pl.col("desk").str.to_lowercase().str.replace_all(r"^the |[\W_]", "")
-    return key_of_note.replace_strict(may, default=None, return_dtype=pl.List(pl.String)).fill_null(
-        []
-    )
+    names = desks.drop_nulls().unique()
+    known = map(rulebook.desk_called, names)
+    may = [[effect.value for effect in desk.may] if desk else [] for desk in known]
+    table = pl.DataFrame({"desk": names, "may": pl.Series(may, dtype=pl.List(pl.String))})
+    found = desks.to_frame().join(table, on="desk", how="left", maintain_order="left")
+    return found.select(pl.col("may").fill_null([])).to_series()

@@ -22,6 +22,9 @@ _SIGNS = {
     "\u00a5": ["JPY", "CNY"],
     "\u20b9": ["INR"],
 }
+_TOO_FINE = rf"\.[0-9]{{{MOST_DIGITS}}}0*[1-9]"
+# A program that prints its floats in full writes 64.9 as 64.90000000000001.
+_FLOAT_NOISE = rf"\.[0-9]{{{MOST_DIGITS}}}(?:0{{4,}}|9{{4,}})[0-9]{{1,3}}$"
 _LIMIT = 10**12
 
 
@@ -119,7 +122,10 @@ def _as_plain(frame: pl.DataFrame, marks: set[DecimalMark], leans_to_point: bool
     currency = pl.col("currency")
     unit_fits = (
         pl.when(unit.str.ends_with("$"))
-        .then(~currency.is_in([code for codes in _SIGNS.values() for code in codes]))
+        .then(
+            currency.str.starts_with(unit.str.strip_suffix("$").replace({"R": "BR", "NT": "TW"}))
+            & ~currency.is_in([code for codes in _SIGNS.values() for code in codes])
+        )
         .otherwise(
             (unit == currency)
             | pl.any_horizontal(
@@ -138,7 +144,7 @@ def _as_plain(frame: pl.DataFrame, marks: set[DecimalMark], leans_to_point: bool
         .then(pl.lit("could be read with either decimal mark; pass --decimal-mark point or comma"))
         .when(~unit_fits)
         .then(pl.format("is not in {}", "currency"))
-        .when(pl.col("plain").str.contains(rf"\.[0-9]{{{MOST_DIGITS}}}0*[1-9]"))
+        .when(pl.col("plain").str.contains(_TOO_FINE) & ~pl.col("plain").str.contains(_FLOAT_NOISE))
         .then(pl.lit("has more decimals than its currency"))
     )
     return (

@@ -8,7 +8,7 @@ import polars as pl
 from chargebook.book.calendar import DateOrder, readings
 
 _TIME = r"(?:T|,?\s+(?:at )?)[0-9]{1,2}:[0-9]{2}.*$"
-_SERIAL = re.compile(r"([3-6][0-9]{4})(?:[.,][0-9]+)?")
+_SERIAL = re.compile(r"([34][0-9]{4})(?:[.,][0-9]+)?")
 _SERIAL_ZERO = date(1899, 12, 30)
 
 _Meanings = dict[DateOrder | None, date]
@@ -18,10 +18,9 @@ def parse_dates(texts: pl.Series, order: DateOrder | None = None) -> pl.DataFram
     """`value` and `fault`. A time of day is dropped: the day is the one written."""
     days = texts.str.replace(_TIME, "") if texts.str.contains(":", literal=True).any() else texts
     meanings = {text: _meanings(text) for text in days.drop_nulls().unique()}
-    shown = _orders_shown(meanings)
+    wanted = _orders(meanings, order)
     values, faults = {}, {}
     for text, options in meanings.items():
-        wanted = {order} if order in options else shown
         possible = {day for key, day in options.items() if key in wanted} or set(options.values())
         if len(possible) == 1:
             values[text] = possible.pop()
@@ -46,13 +45,15 @@ def _meanings(text: str) -> _Meanings:
     }
 
 
-def _orders_shown(meanings: dict[str, _Meanings]) -> set[DateOrder]:
-    """The orders under which every date in figures is a real day."""
+def _orders(meanings: dict[str, _Meanings], given: DateOrder | None) -> set[DateOrder]:
+    """The orders under which every date in figures is a real day. The user's settles the rest."""
     figures = {
         text: options for text, options in meanings.items() if options and None not in options
     }
     orders: set[DateOrder] = {"dmy", "mdy", "ymd"}
     orders.intersection_update(*figures.values())
+    if given and (given in orders or not orders):
+        return {given}
 
     def years(order: DateOrder) -> int:
         found = [options[order].year for options in figures.values()]

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 
 import polars as pl
@@ -21,68 +21,117 @@ _SEPARATORS = ",;\t|"
 _TOP_CHARACTERS = 65_536
 _SPARE_COLUMNS = 2
 
+_Record = tuple[list[str], str | None]
+"""A row's cells, and its fault."""
 
-def read_delimited(text: str, source: str, name: str) -> RawTable | None:
+
+def read_delimited(text: str, source: str, names: Sequence[str]) -> RawTable | None:
     found: dict[str, Header] = {}
     for each in _SEPARATORS:
         top = islice(_records(text[:_TOP_CHARACTERS], each), HEADER_WITHIN_ROWS)
         if candidate := best_header([cells for cells, _ in top]):
             found[each] = candidate
     separator = max(found, key=lambda each: found[each].fit, default=",")
-    header = recognised(found.get(separator), source, name)
+    header = recognised(found.get(separator), source, names)
     if header is None:
         return None
-    width = max(index for index, title in enumerate(header.titles, start=1) if title)
-    grid = _grid(
-        text,
-        separator,
-        max(width + _SPARE_COLUMNS, text[:_TOP_CHARACTERS].partition("\n")[0].count(separator) + 1),
+    body = _quickly(text, separator, header)
+    if body is None:
+        body = _carefully(text, separator, header)
+    overflows = pl.any_horizontal(
+        pl.nth(range(header.width, body.width - 1)).str.strip_chars() != ""
     )
-    overflows = pl.any_horizontal(pl.nth(range(width, grid.width - 1)).str.strip_chars() != "")
-    too_long = (
-        f"the row has more cells than the header; put quotes around any that holds {separator!r}"
-    )
-    body = grid.slice(header.row).with_columns(
-        pl.col("fault").fill_null(pl.when(overflows).then(pl.lit(too_long)))
+    body = body.with_columns(
+        pl.col("fault").fill_null(pl.when(overflows).then(pl.lit(_too_long(separator))))
     )
     return raw_table(
         header, body, source, first_row=header.row + 1, leans_to_point=separator == ","
     )
 
 
-def _grid(text: str, separator: str, width: int) -> pl.DataFrame:
+def _quickly(text: str, separator: str, header: Header) -> pl.DataFrame | None:
+    """Polars reads a tidy file. It cannot say which row has a stray quote or an empty cell too
+    many, so a file with any sign of those is left to `_carefully`."""
+    if text.startswith("\n") or not _is_well_quoted(text, separator):
+        return None
+    width = max(header.width + _SPARE_COLUMNS, text[: text.find("\n")].count(separator) + 1)
+    body = pl.read_csv(
+        text.encode(),
+        has_header=False,
+        separator=separator,
+        schema={str(index): pl.String for index in range(width)},
+        missing_columns="insert",
+        truncate_ragged_lines=True,
+    ).slice(header.row)
+    signs = [pl.nth(index).str.contains("\n", literal=True) for index in _one_line(header)] * (
+        '"' in text
+    )
+    signs += [_is_split_amount(index) for index in _amounts(header)] * (separator == ",")
+    if signs and body.select(pl.any_horizontal(signs).any()).item():
+        return None
+    return body.with_columns(fault=pl.lit(None, pl.String))
+
+
+def _carefully(text: str, separator: str, header: Header) -> pl.DataFrame:
     """Every record, blank ones too, so that positions are the rows that a spreadsheet shows."""
-    schema = {str(index): pl.String for index in range(width)}
-    if _is_well_quoted(text, separator) and not text.startswith("\n"):
-        return pl.read_csv(
-            text.encode(),
-            has_header=False,
-            separator=separator,
-            schema=schema,
-            missing_columns="insert",
-            truncate_ragged_lines=True,
-        ).with_columns(fault=pl.lit(None, pl.String))
-    # Polars cannot say which row has a stray quote, and may run rows together because of one.
-    rows = [[*(cells + [""] * width)[:width], fault] for cells, fault in _records(text, separator)]
-    return pl.DataFrame(rows, schema | {"fault": pl.String}, orient="row")
+    width = header.width + _SPARE_COLUMNS
+    records = list(_records(text, separator, _one_line(header)))[header.row :]
+    body = pl.DataFrame(
+        [[*(cells + [""] * width)[:width], fault] for cells, fault in records],
+        dict.fromkeys([*map(str, range(width)), "fault"], pl.String),
+        orient="row",
+    )
+    is_long = pl.Series([len(cells) > len(header.titles) for cells, _ in records], dtype=pl.Boolean)
+    is_split = pl.any_horizontal(False, *map(_is_split_amount, _amounts(header))) & is_long
+    return body.with_columns(
+        pl.col("fault").fill_null(pl.when(is_split).then(pl.lit(_too_long(separator))))
+    )
+
+
+def _too_long(separator: str) -> str:
+    return f"the row has more cells than the header; put quotes around any that holds {separator!r}"
+
+
+def _one_line(header: Header) -> list[int]:
+    return [index for name, index in header.columns.items() if name not in ("text", "merchant")]
+
+
+def _amounts(header: Header) -> list[int]:
+    return [index for name, index in header.columns.items() if name.endswith(("amount", "fee"))]
+
+
+def _is_split_amount(index: int) -> pl.Expr:
+    """`2,340.50` without quotes is the cells `2` and `340.50`."""
+    start, rest = pl.nth(index), pl.nth(index + 1)
+    return start.str.contains(r"^\W*[0-9]+$") & rest.str.contains(r"^[0-9]{1,3}(?:\.[0-9]+)?$")
 
 
 def _is_well_quoted(text: str, separator: str) -> bool:
     if '"' not in text:
         return True
     end = re.escape(separator).replace("\\\t", "\t") + r"\n"
-    cell = rf'(?:"(?:[^"]|"")*"|[^"{end}]*)'
+    # A quote that opens a line break is a ditto mark, more likely than the start of a cell.
+    cell = rf'(?:""|"(?:[^"\n]|"")(?:[^"]|"")*"|[^"{end}]*)'
     return bool(pl.Series([text]).str.contains(rf"\A(?:{cell}[{end}])*{cell}\z").item())
 
 
-def _records(text: str, separator: str) -> Iterator[tuple[list[str], str | None]]:
-    """Each record with its fault. A broken quote spoils one line, not all that follow it."""
+def _records(text: str, separator: str, one_line: Sequence[int] = ()) -> Iterator[_Record]:
+    """A broken quote spoils one line, not all that follow it."""
     lines = io.StringIO(text)
     records = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+
+    def swallowed_rows(index: int, cell: str) -> bool:
+        is_ditto = cell.startswith("\n") and cell.endswith(separator)
+        return is_ditto or (index in one_line and "\n" in cell and separator in cell)
+
     while (start := lines.tell()) < len(text):
         try:
-            yield next(records), None
+            cells = next(records)
         except csv.Error:
+            cells = None
+        if cells is None or any(map(swallowed_rows, range(len(cells)), cells)):
             lines.seek(start)
             cells = lines.readline().replace('"', "").split(separator)
             yield cells, "a quotation mark opens a cell and does not close it at the cell's end"
+        else:
+            yield cells, None

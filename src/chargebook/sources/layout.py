@@ -69,6 +69,10 @@ class Header:
         return [name for name in REQUIRED[self.table] if name not in self.columns]
 
     @property
+    def width(self) -> int:
+        return max(index for index, title in enumerate(self.titles, start=1) if title)
+
+    @property
     def fit(self) -> tuple[float, int]:
         required = len(REQUIRED[self.table])
         return 1 - len(self.missing) / required, required
@@ -95,9 +99,12 @@ def best_header(rows: Sequence[Sequence[str | None]]) -> Header | None:
     return max(headers, key=lambda header: header.fit, default=None)
 
 
-def recognised(header: Header | None, source: str, name: str) -> Header | None:
-    """None for a file that is no table of ours. One that nearly is, or says it is, is an error."""
-    claimed = next((table for table in REQUIRED if table in name.lower().split()), None)
+def recognised(header: Header | None, source: str, names: Sequence[str]) -> Header | None:
+    """None for a file that is no table. One that nearly is, or is named as one, is an error."""
+    if header and {"verdict", "gapamount"} <= set(map(squeezed, header.titles)):
+        return None
+    words = {re.sub(r"[^a-z]", "", name.lower()) for name in names}
+    claimed = next((table for table in REQUIRED if table in words), None)
     if header is None or header.fit[0] < 0.6:
         if claimed is None:
             return None

@@ -18,21 +18,11 @@ from chargebook.sources.layout import REQUIRED, RawTable
 from chargebook.sources.pack import Pack, is_pack, parse_pack
 from chargebook.sources.packs import assemble_packs
 from chargebook.sources.parquet import read_parquet
-from chargebook.sources.text import read_text
+from chargebook.sources.text import legible, read_text
 
-_SUFFIXES = {
-    ".txt",
-    ".csv",
-    ".tsv",
-    ".psv",
-    ".parquet",
-    ".pq",
-    ".xlsx",
-    ".xlsm",
-    ".xls",
-    ".ods",
-    "",
-}
+_READ = {"", ".txt", ".csv", ".tsv", ".tab", ".psv", ".dat", ".parquet", ".pq"}
+_READ |= {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
+_NEVER_TABLES = {".html", ".json", ".jsonl", ".md", ".toml", ".pdf", ".png", ".jpg", ".py"}
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
@@ -47,8 +37,8 @@ def files_in(paths: Sequence[Path]) -> dict[Path, str]:
             is_hidden = any(
                 part.startswith((".", "~$", "__")) for part in file.relative_to(path).parts
             )
-            if file.suffix.lower() in _SUFFIXES and not is_hidden and not file.is_dir():
-                found.setdefault(file.resolve(), (file, str(file.parent)))
+            if file.suffix.lower() not in _NEVER_TABLES and not is_hidden and file.is_file():
+                found.setdefault(file.resolve(), (file, legible(file.parent)))
     return dict(found.values())
 
 
@@ -60,11 +50,14 @@ def load(
     packs: dict[Path, list[Pack]] = defaultdict(list)
     tables: dict[str, list[RawTable]] = defaultdict(list)
     problems: list[Problem] = []
-    broken: set[str] = set()
     inputs: set[Path] = set()
     strangers: list[Path] = []
     for done, (path, group) in enumerate(files.items()):
         progress("Reading files", done, len(files))
+        if path.suffix.lower() not in _READ and path not in paths:
+            message = f"skipped: {legible(path.suffix)} files are read only when they are named"
+            problems.append(Problem(legible(path), None, message, "warning"))
+            continue
         for item in _read(path):
             if isinstance(item, Pack):
                 packs[path.parent].append(item)
@@ -76,17 +69,17 @@ def load(
                 strangers.append(path)
             else:
                 problems.append(item)
-                broken |= {group} if item.severity == "error" else set()
 
     problems += _unrecognised(strangers, paths, packs)
+    # A pack stands alone, but any case may depend on a table that could not be read.
+    is_usable = not (tables and any(each.severity == "error" for each in problems))
     parts = [
-        assemble_packs(found, _register(folder, problems), rulebook, spelling)
+        assemble_packs(found, _register(folder, found, problems), rulebook, spelling)
         for folder, found in packs.items()
     ]
-    is_usable = True
     for group, raws in _with_strays_joined(tables).items():
         missing = set(REQUIRED) - {"notes", *(raw.name for raw in raws)}
-        is_usable &= not missing and group not in broken
+        is_usable &= not missing
         problems += [
             Problem(group, None, f"there is no usable {name} table ({', '.join(REQUIRED[name])})")
             for name in REQUIRED
@@ -98,11 +91,10 @@ def load(
             parts.append(assemble(raws, rulebook, spelling))
     progress("Reading files", len(files), len(files))
 
-    is_usable &= not (tables and "the files given" in broken)
     if not sum(part.book.cases.height for part in parts):
         is_usable = False
         if not any(problem.severity == "error" for problem in problems):
-            problems.append(Problem(", ".join(map(str, paths)), None, "no cases were found"))
+            problems.append(Problem(", ".join(map(legible, paths)), None, "no cases were found"))
     if not is_usable:
         in_rows = (row for part in parts for row in part.problems.drop("case_no").to_dicts())
         raise InputError([*problems, *(Problem(**row) for row in in_rows)])
@@ -119,22 +111,22 @@ def _naturally(path: Path) -> list[str | int]:
 
 def _read(path: Path) -> Iterator[Pack | RawTable | Problem | None]:
     """Yields None for a file that is no pack and no table."""
-    source, name = str(path), re.sub(r"[\W_]+", " ", path.stem)
-    if path.name.lower() == registers.NAME and path.is_file():
-        return
+    source = legible(path)
     try:
         with path.open("rb") as file:
             start = file.read(4)
-        if start in _WORKBOOK_STARTS:
+        if path.name.lower() == registers.NAME:
+            yield None
+        elif start in _WORKBOOK_STARTS:
             from chargebook.sources.workbook import read_workbook
 
-            yield from read_workbook(path, name)
+            yield from read_workbook(path, source)
         elif start == b"PAR1":
-            yield read_parquet(path, name)
+            yield read_parquet(path, source)
         elif is_pack(text := read_text(path)):
             yield parse_pack(text, source)
         else:
-            yield read_delimited(text, source, name)
+            yield read_delimited(text, source, [path.stem])
     except OSError as error:
         yield Problem(source, None, f"cannot be read: {error.strerror or error}")
     except InputError as error:
@@ -147,29 +139,40 @@ def _unrecognised(
     """A stranger in a folder is skipped, unless its name says that it is a pack gone wrong."""
 
     def shape(path: Path | str) -> str:
-        return re.sub(r"[0-9]+", "0", str(path))
+        return re.sub(r"[0-9]+", "0", legible(path))
 
     expected = {shape(pack.source) for found in packs.values() for pack in found}
     for path in strangers:
         message = "this is neither a case pack nor one of the five tables"
-        if path in named or shape(path) in expected:
-            yield Problem(str(path), None, message)
+        if path.name.lower() == registers.NAME:
+            if path.parent not in packs:
+                yield Problem(legible(path), None, "a register is read only beside its packs")
+        elif path in named or shape(path) in expected:
+            yield Problem(legible(path), None, message)
         else:
-            yield Problem(str(path), None, f"skipped: {message}", "warning")
+            yield Problem(legible(path), None, f"skipped: {message}", "warning")
 
 
-def _register(folder: Path, problems: list[Problem]) -> registers.Register | None:
+def _register(
+    folder: Path, packs: list[Pack], problems: list[Problem]
+) -> registers.Register | None:
     path = next((each for each in folder.iterdir() if each.name.lower() == registers.NAME), None)
     if path is None:
         return None
     try:
         register, faults = registers.read_register(path)
     except OSError as error:
-        faults = [Problem(str(path), None, f"cannot be read: {error.strerror}")]
+        faults = [Problem(legible(path), None, f"cannot be read: {error.strerror}")]
         register = {}
     except InputError as error:
         register, faults = {}, list(error.problems)
-    problems += faults
+    names = {legible(each.stem).upper() for each in folder.iterdir()}
+    names |= {pack.keyed.get("file", "").upper() for pack in packs}
+    problems += faults + [
+        Problem(legible(path), None, f"there is no pack for the entry {name!r}", "warning")
+        for name in register
+        if name not in names
+    ]
     # The entry under no name stands for every pack whose own entry may be among the unreadable.
     unreadable = {
         "": {"fault": f"its entry in {registers.NAME} may be the one that cannot be read"}

@@ -28,7 +28,8 @@ _KEYS = {
     **TOTALS,
 }
 _KEYED = re.compile(
-    rf"({'|'.join(_KEYS).replace(' ', r'[ _-]+')})(?:\s*:\s*|\s+|$)(.*)", re.IGNORECASE
+    rf"({'|'.join(_KEYS).replace(' ', r'[ _-]+')})(?: ID| NO\.?| NUMBER)?(?:\s*:\s*|\s+|$)(.*)",
+    re.IGNORECASE,
 )
 _BLOCKS = {
     "NOTES": "notes",
@@ -39,8 +40,10 @@ _BLOCKS = {
     "MATCH": "matcher",
 }
 _TITLE = re.compile(r"[-\u2013\u2014]{2,}\s*([A-Za-z].*?)[\s\-\u2013\u2014]*")
-_NOTE = re.compile(r"NOTE\s*:\s*(?:([^:0-9.;]{1,40}):(?!//)\s*)?(.*)", re.IGNORECASE)
-_EXPORTED = re.compile(r"exported (?:on )?(.+?)(?: from|\))", re.IGNORECASE)
+_NOTE = re.compile(
+    r"NOTE\s*:\s*(?:([^:0-9.;(]{1,40}(?:\([^():]{1,60}\))?\s*):(?!//)\s*)?(.*)", re.IGNORECASE
+)
+_EXPORTED = re.compile(r"exported (?:on )?([^)]*?[0-9][^)]*?)(?: from|\))", re.IGNORECASE)
 _NO_ROWS = re.compile(r"\(?(?:none|no \w+)(?: on file| recorded)?\.?\)?", re.IGNORECASE)
 _DATE_IN_WORDS = re.compile(
     r"\d{1,2}(?:st|nd|rd|th)? [A-Za-z]{3,9},? \d{4}|[A-Za-z]{3,9} \d{1,2},? \d{4}"
@@ -69,13 +72,14 @@ def parse_pack(text: str, source: str) -> Pack:
     block: str | None = "header"
     header: Header | None = None
     for number, line in enumerate((each.strip() for each in text.split("\n")), start=1):
-        if not line.strip("=-_*\x1a\u2013\u2014 ") or _NO_ROWS.fullmatch(line):
+        in_note = block == "notes" and pack.rows["notes"]
+        if not line.strip("=-_*\x1a\u2013\u2014 ") or (_NO_ROWS.fullmatch(line) and not in_note):
             continue
         title = _TITLE.fullmatch(line[:200])
         if note := _NOTE.fullmatch(line):
             cells: Cells = {"row": number, "desk": note[1] and note[1].strip(), "text": note[2]}
             pack.rows.setdefault("notes", []).append(cells)
-        elif title and (block != "notes" or _block(title[1])):
+        elif title and (not in_note or (_block(title[1]) and line.endswith("--"))):
             block, header = _block(title[1]), None
             _open(pack, block, title[1], number)
         elif block == "notes":

@@ -11,8 +11,9 @@ from chargebook.book.tables import ATTRIBUTE, PROBLEMS, conform
 from chargebook.rulebook.model import Rulebook
 from chargebook.sources import register as registers
 from chargebook.sources.amounts import parse_amounts
-from chargebook.sources.assemble import REGISTER_AMOUNTS, Loaded, assemble
+from chargebook.sources.assemble import Loaded, assemble
 from chargebook.sources.cells import Spelling, shown
+from chargebook.sources.columns import REGISTER_AMOUNTS
 from chargebook.sources.layout import REQUIRED, RawTable, squeezed
 from chargebook.sources.pack import TOTALS, Cells, Pack
 

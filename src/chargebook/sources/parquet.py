@@ -10,23 +10,23 @@ from chargebook.sources.layout import RawTable, best_header, raw_table, recognis
 _FLOAT_DIGITS = 15
 
 
-def read_parquet(path: Path, name: str) -> RawTable | None:
+def read_parquet(path: Path, source: str) -> RawTable | None:
     try:
         titles = list(pl.scan_parquet(path, glob=False).collect_schema())
-        header = recognised(best_header([titles]), str(path), name)
+        header = recognised(best_header([titles]), source, [path.stem])
         if header is None:
             return None
         columns = pl.read_parquet(path, glob=False).get_columns()
         body = pl.DataFrame({str(index): _as_text(each) for index, each in enumerate(columns)})
     except pl.exceptions.PolarsError as error:
         raise InputError(
-            [Problem(str(path), None, f"this Parquet file is damaged: {error}")]
+            [Problem(source, None, f"this Parquet file is damaged: {error}")]
         ) from error
-    return raw_table(header, body, str(path), first_row=1, leans_to_point=True)
+    return raw_table(header, body, source, first_row=1, leans_to_point=True)
 
 
 def _as_text(column: pl.Series) -> pl.Series:
-    if column.dtype.is_nested() or column.dtype == pl.Duration:
+    if column.dtype.is_nested() or column.dtype in (pl.Duration, pl.Binary):
         return column.is_null().replace_strict({True: None, False: f"<{column.dtype}>"})
     if column.dtype == pl.Float64:
         # As a spreadsheet does, drop the binary noise that makes 0.1 + 0.2 end in a 4.

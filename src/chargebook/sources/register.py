@@ -5,7 +5,7 @@ from pathlib import Path
 
 from chargebook.book.errors import InputError, Problem
 from chargebook.sources.layout import squeezed
-from chargebook.sources.text import read_text
+from chargebook.sources.text import legible, read_text
 
 NAME = "cases.json"
 Register = dict[str, dict[str, str]]
@@ -14,7 +14,7 @@ Register = dict[str, dict[str, str]]
 
 def read_register(path: Path) -> tuple[Register, list[Problem]]:
     """An entry that cannot be trusted is given a `fault`, which holds its case."""
-    source = str(path)
+    source = legible(path)
     try:
         # Numbers stay as they were written: a float would not be exact.
         entries = json.loads(read_text(path), parse_float=str, parse_int=str, parse_constant=str)
@@ -30,7 +30,9 @@ def read_register(path: Path) -> tuple[Register, list[Problem]]:
     problems = []
     for number, entry in enumerate(entries, start=1):
         members = entry.items() if isinstance(entry, dict) else ()
-        texts = {squeezed(name): str(value).strip() for name, value in members if value is not None}
+        texts = {
+            squeezed(name): legible(value).strip() for name, value in members if value is not None
+        }
         file = texts.get("file", "").upper().removesuffix(".TXT")
         if not file:
             problems.append(Problem(source, None, f"entry {number} has no 'file' to name its pack"))

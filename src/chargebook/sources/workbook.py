@@ -16,7 +16,7 @@ from chargebook.sources.layout import (
 )
 
 
-def read_workbook(path: Path, name: str) -> Iterator[RawTable | Problem]:
+def read_workbook(path: Path, file: str) -> Iterator[RawTable | Problem]:
     try:
         workbook = fastexcel.read_excel(path.read_bytes())
         grids = {
@@ -27,16 +27,16 @@ def read_workbook(path: Path, name: str) -> Iterator[RawTable | Problem]:
         }
     except fastexcel.FastExcelError as error:
         message = "this workbook is damaged or protected by a password; save it again as XLSX"
-        raise InputError([Problem(str(path), None, message)]) from error
+        raise InputError([Problem(file, None, message)]) from error
     if tuple(grids) == REPORT_SHEETS:
-        yield Problem(str(path), None, "skipped: this is a chargebook report", "warning")
+        yield Problem(file, None, "skipped: this is a chargebook report", "warning")
         return
     for sheet, grid in grids.items():
         alone = len(grids) == 1
-        source = str(path) if alone else f"{path} [{sheet}]"
+        source = file if alone else f"{file} [{sheet}]"
         top = grid.head(HEADER_WITHIN_ROWS).rows()
         try:
-            header = recognised(best_header(top), source, f"{name} {sheet}" if alone else sheet)
+            header = recognised(best_header(top), source, [sheet, *[path.stem] * alone])
         except InputError as error:
             yield from error.problems
             continue

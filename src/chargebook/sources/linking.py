@@ -1,0 +1,95 @@
+"""Joins rows to their cases. A row that has lost its case may leave a wrong RECONCILED behind it,
+so the case that it most likely left is held."""
+
+from collections.abc import Mapping
+
+import polars as pl
+
+from chargebook.sources.cells import shown
+from chargebook.sources.dates import parse_dates
+from chargebook.sources.layout import REQUIRED
+
+
+def numbered(frames: list[pl.DataFrame]) -> list[pl.DataFrame]:
+    """The cases tables, with a `case_no` for each distinct `link`."""
+    links = pl.concat(frame.select("link") for frame in frames).drop_nulls()
+    numbers = links.unique(maintain_order=True).with_row_index("case_no")
+    return [frame.join(numbers, on="link", how="left", maintain_order="left") for frame in frames]
+
+
+def linked(name: str, rows: pl.DataFrame, tables: Mapping[str, pl.DataFrame]) -> pl.DataFrame:
+    """Adds `case_no`, the case's currency as `home`, and `is_orphan`.
+
+    An orphan is a sound row whose case is not in the book. Any other row without a case is given a
+    `fault`, and the number of the case to hold.
+    """
+    cases = tables["cases"]
+    own = cases.select("link", "case_no", home="currency")
+    rows = rows.join(own, on="link", how="left", maintain_order="left")
+    if not rows["case_no"].has_nulls():
+        return rows.with_columns(is_orphan=False)
+
+    is_lost = pl.col("case_no").is_null()
+    neighbour = pl.col("case_no").forward_fill().backward_fill()
+    rows = _with_cited(name, rows, tables).with_columns(
+        is_garbled=_is_garbled(name, rows, cases), neighbour=neighbour
+    )
+    rows = _with_lookalike(rows, cases)
+    # Ids need be unique only within a case, so a posting's `ref` alone proves nothing.
+    suspected = pl.coalesce("lookalike", "cited") if name == "decisions" else pl.col("lookalike")
+    holds = (
+        pl.when("is_garbled")
+        .then(pl.coalesce("lookalike", "cited", "neighbour"))
+        .otherwise(suspected)
+    )
+    fault = (
+        pl.when(pl.col("case").is_null())
+        .then(pl.lit("case is empty"))
+        .when("is_garbled")
+        .then(
+            pl.format(
+                "case {} is not in the book, and the row's cells are out of line", shown("case")
+            )
+        )
+        .when(suspected.is_not_null())
+        .then(pl.format("case {} is not in the book, and may be a mistyped id", shown("case")))
+    )
+    return rows.with_columns(
+        fault=pl.coalesce("fault", pl.when(is_lost).then(fault)),
+        case_no=pl.coalesce("case_no", holds),
+        is_orphan=is_lost & fault.is_null(),
+    )
+
+
+def _is_garbled(name: str, rows: pl.DataFrame, cases: pl.DataFrame) -> pl.Expr:
+    signs = [pl.col(each).is_null() for each in REQUIRED[name] if each != "desk"]
+    signs.append(pl.col("fault").is_not_null())
+    if not cases["case"].str.contains(" ").any():
+        signs.append(pl.col("case").str.contains(" "))
+    if "date" in REQUIRED[name]:
+        signs.append(pl.lit(parse_dates(rows["date"])["fault"]).str.starts_with("is not"))
+    return pl.any_horizontal(signs).fill_null(False)
+
+
+def _with_cited(name: str, rows: pl.DataFrame, tables: Mapping[str, pl.DataFrame]) -> pl.DataFrame:
+    """Adds `cited`: the one case that has the event or decision which the row cites."""
+    column = {"decisions": "event", "postings": "ref"}.get(name, "")
+    lifecycle = [tables[each] for each in ("events", "decisions") if each in tables]
+    if column not in rows.columns or not lifecycle:
+        return rows.with_columns(cited=pl.lit(None, pl.UInt32))
+    owners = pl.concat(
+        each.select(pl.col("id").alias(column), cited="case_no") for each in lifecycle
+    )
+    return rows.join(
+        owners.unique(column, keep="none"), on=column, how="left", maintain_order="left"
+    )
+
+
+def _with_lookalike(rows: pl.DataFrame, cases: pl.DataFrame) -> pl.DataFrame:
+    """Adds `lookalike`: `CB-1007` for a row that says `CB1007` or `1007`."""
+    key = pl.col("case").str.to_uppercase().str.replace_all(r"[\W_]", "")
+    digits = key.str.extract(r"^[A-Z]+([0-9]{3,})$")
+    known = pl.concat(cases.select(loose=each, lookalike="case_no") for each in (key, digits))
+    return rows.with_columns(loose=key).join(
+        known.unique("loose", keep="none"), on="loose", how="left", maintain_order="left"
+    )
