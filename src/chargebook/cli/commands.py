@@ -17,6 +17,7 @@ _SETTINGS = (
 app = typer.Typer(
     no_args_is_help=True,
     add_completion=False,
+    rich_markup_mode=None,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
@@ -107,9 +108,8 @@ def reconcile(
         str | None,
         _setting(
             "rulebook",
-            "A built-in rulebook or your own.",
+            "CLR-2026 (the default), or a file of your own.",
             metavar="NAME|FILE",
-            show_default="CLR-2026",
         ),
     ] = None,
     reader: Reader = "local",
@@ -123,7 +123,10 @@ def reconcile(
         ),
     ] = 25,
     fail_on_breaks: Annotated[
-        bool, _setting("fail_on_breaks", "Exit 1 on any break, held case or orphan row.")
+        bool,
+        _setting(
+            "fail_on_breaks", "Exit 1 on any break, held case or orphan row.", "--fail-on-breaks"
+        ),
     ] = False,
     problems: Annotated[
         Path | None,
