@@ -12,6 +12,7 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from chargebook.book.claims import DESCRIPTION, EFFECTS_ON, Effect, Kind
 from chargebook.notes.base_model import Floats
@@ -66,6 +67,7 @@ class Network:
         self._session = onnxruntime.InferenceSession(graph, providers=["CPUExecutionProvider"])
         self._names = [each.name for each in self._session.get_inputs() if each.name != "hidden"]
         self._exits = exits
+        self._threads = ThreadpoolController()
         self._weight: Callable[[str], Floats] = cache(
             lambda name: np.asarray(np.load(weights / f"{name}.npy", mmap_mode="r"))
         )
@@ -82,7 +84,9 @@ class Network:
             for exit_ in self._exits:
                 hidden = self._deepen(hidden, range(depth, exit_.layer))
                 depth, staying = exit_.layer, []
-                answers = self._heads(exit_, hidden, [windows[each] for each in positions])
+                # NumPy's own threads would fight ONNX Runtime's for the cores, and halve the speed.
+                with self._threads.limit(limits=1, user_api="blas"):
+                    answers = list(self._heads(exit_, hidden, [windows[n] for n in positions]))
                 for row, answer in enumerate(answers):
                     if exit_ is self._exits[-1] or answer.doubt <= exit_.margin:
                         yield positions[row], answer
