@@ -41,7 +41,10 @@ def hostile(book, model):
         book / "notes.csv", line("CB-1003", "Settlement desk", said), line("CB-1003", HOSTILE, said)
     )
     append(book / "cases.csv", line(HOSTILE, HOSTILE, "USD", "1", "1", "1", "2026-05-31", HOSTILE))
-    append(book / "postings.csv", line(HOSTILE + "2", HOSTILE, "", HOSTILE, "", HOSTILE, ""))
+    append(
+        book / "postings.csv",
+        line(HOSTILE + "2", HOSTILE, "2026-05-01", HOSTILE, "DR", HOSTILE, ""),
+    )
     return book
 
 
