@@ -29,7 +29,7 @@ def examples(wordings: Sequence[Wording], encoder: Encoder, random: Random) -> l
     whole = pl.Series([each.note for each in windows]).is_unique()
     return [
         _example(each, wordings[each.note], values[each.note], figures.get(each.note, []))
-        | {"text": texts[each.note], "window": each}
+        | {"window": each}
         for each, is_whole in zip(windows, whole, strict=True)
         if is_whole
     ]

@@ -102,20 +102,17 @@ def _batches(examples: list[dict[str, Any]], random: Random) -> list[list[dict[s
 
 @torch.no_grad()
 def difference(reader: Reader, base: dict[str, Tensor]) -> dict[str, Any]:
-    """What the package ships. The reader is left holding the rounded weights."""
+    """What the package ships."""
     arrays = {"placeholders": reader.placeholders}
     for name, weight in reader.layers.named_parameters("layers"):
-        before = base[name].to(weight.device)
-        change = weight - before
+        change = weight - base[name].to(weight.device)
         if weight.dim() == 1:
             arrays[f"change/{name}"] = change
             continue
         step = change.abs().amax(1, keepdim=True).clamp(min=1e-9) / LEVELS
         levels = (change / step).round()
-        weight.copy_(before + levels * step)
         arrays |= {f"change/{name}": levels.to(torch.int8), f"step/{name}": step}
     for layer, heads in zip(reader.exits, reader.heads, strict=True):
         for name, weight in heads.named_parameters():
-            weight.copy_(weight.half())
             arrays[f"exit/{layer}/{name}"] = weight.half()
     return {name: array.detach().cpu().numpy() for name, array in arrays.items()}

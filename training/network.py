@@ -19,8 +19,7 @@ NEVER = -1e4
 
 
 class Layer(nn.Module):
-    """One DeBERTa layer. It projects only the distances that a batch holds, which halves the
-    time that short notes take on a CPU."""
+    """One DeBERTa layer. It projects only the distances that a batch holds, not all 512."""
 
     def __init__(self) -> None:
         super().__init__()

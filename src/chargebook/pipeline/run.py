@@ -15,6 +15,7 @@ from chargebook.book.tables import Book
 from chargebook.notes.privacy import with_quotes
 from chargebook.notes.reader import NoReader, Progress, Reader, no_progress
 from chargebook.reports.report import Report
+from chargebook.reports.terminal import IN_FULL
 from chargebook.rulebook import engine
 from chargebook.rulebook.model import load_rulebook
 from chargebook.sources.amounts import DecimalMark
@@ -52,7 +53,7 @@ def start(paths: Sequence[Path], settings: Settings, progress: Progress = no_pro
     book = _dated(_chosen(loaded.book, settings.cases), settings.as_at)
     reader = _reader(settings, progress) if book.notes.height else NoReader()
     # A few cases are shown in full, whatever the format.
-    timeline = settings.timeline or book.cases.height <= 3
+    timeline = settings.timeline or book.cases.height <= IN_FULL
 
     def batches() -> Iterator[pl.DataFrame]:
         done = 0

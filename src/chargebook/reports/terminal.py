@@ -19,13 +19,13 @@ _STYLES = {
     **dict.fromkeys((words.HELD, words.UNPOSTED), "yellow"),
     **dict.fromkeys((words.REVERSED, words.REVERSAL), "dim"),
 }
-_IN_FULL = 3
+IN_FULL = 3
 """Up to this many cases are each shown in full."""
 
 
 def show(report: Report, console: Console, limit: int | None = None) -> None:
     """`limit` is the most cases listed in each section; the rest are counted."""
-    if report.case_count <= _IN_FULL:
+    if report.case_count <= IN_FULL:
         results = pl.concat(report.results())
         if report.case_count > 1:
             show_totals(report, console)
@@ -71,9 +71,7 @@ def show_totals(report: Report, console: Console) -> None:
 
 
 def _show_book(report: Report, console: Console, limit: int | None) -> None:
-    def most_urgent(results: pl.DataFrame) -> pl.DataFrame:
-        turn = pl.int_range(pl.len()).over("section", "currency")
-        return by_urgency(results).filter(turn < (limit or report.case_count))
+    is_listed = pl.int_range(pl.len()).over("section", "currency") < (limit or report.case_count)
 
     columns = (
         "case",
@@ -87,12 +85,12 @@ def _show_book(report: Report, console: Console, limit: int | None) -> None:
     )
     kept, counts = [], [0] * len(SECTIONS)
     for results in report.results():
-        results = results.select(*columns, "gap_minor", "credit_owed_minor")
-        for section, count in by_urgency(results)["section"].value_counts().iter_rows():
+        ordered = by_urgency(results.select(*columns, "gap_minor", "credit_owed_minor"))
+        for section, count in ordered["section"].value_counts().iter_rows():
             counts[section] += count
-        kept.append(most_urgent(results))
+        kept.append(ordered.filter(is_listed))
     show_totals(report, console)
-    listed = most_urgent(pl.concat(kept))
+    listed = by_urgency(pl.concat(kept)).filter(is_listed)
     for section, title in enumerate(SECTIONS[:-1]):
         cases = listed.filter(section=section)
         if cases.height:

@@ -16,7 +16,7 @@ _MAKES_TRUE = {
     Effect.SET_ASIDE.value: False,
     Effect.REVERSED.value: True,
 }
-_SUBJECT = ["case_no", "kind", "row_no"]
+SUBJECT = ["case_no", "kind", "row_no"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,17 +116,17 @@ def _changes(claims: pl.DataFrame) -> pl.DataFrame:
     # notes reported that change.
     undone = (
         ordered.filter(is_undoing)
-        .select(*_SUBJECT, "may", undone_at="turn")
-        .join(made.select(*_SUBJECT, "effect", "turn"), on=_SUBJECT)
+        .select(*SUBJECT, "may", undone_at="turn")
+        .join(made.select(*SUBJECT, "effect", "turn"), on=SUBJECT)
         .filter(pl.col("turn") < pl.col("undone_at"), pl.col("may").list.contains(pl.col("effect")))
-        .group_by(*_SUBJECT, "undone_at")
+        .group_by(*SUBJECT, "undone_at")
         .agg(pl.col("effect").sort_by("turn").last())
-        .group_by(*_SUBJECT, "effect")
+        .group_by(*SUBJECT, "effect")
         .agg(pl.col("undone_at").max())
     )
     return (
-        made.join(undone, on=[*_SUBJECT, "effect"], how="left", maintain_order="left")
+        made.join(undone, on=[*SUBJECT, "effect"], how="left", maintain_order="left")
         .filter(pl.col("undone_at").is_null() | (pl.col("turn") > pl.col("undone_at")))
-        .unique(_SUBJECT, keep="last")
-        .select(*_SUBJECT, noted=direction(pl.col("effect")))
+        .unique(SUBJECT, keep="last")
+        .select(*SUBJECT, noted=direction(pl.col("effect")))
     )

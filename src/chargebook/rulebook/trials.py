@@ -6,10 +6,9 @@ from chargebook.book.claims import Effect
 from chargebook.book.results import RECONCILED
 from chargebook.rulebook.model import Rulebook
 from chargebook.rulebook.outcome import READINGS, Outcome, decide
-from chargebook.rulebook.readings import Rows, copy_for, direction
+from chargebook.rulebook.readings import SUBJECT, Rows, copy_for, direction
 from chargebook.rulebook.weighing import CLAIM, in_force
 
-_SUBJECT = ["case_no", "kind", "row_no"]
 _NEGLIGIBLE = 0.002
 _TOSS_UP = 0.5
 
@@ -93,7 +92,7 @@ def _other_readings(weighed: pl.DataFrame, claims: pl.DataFrame) -> pl.DataFrame
     ).drop("is_made", "chosen_row")
     # One note may record a change and its undoing on one day. Two notes on one day have no order.
     is_undoing = pl.col("effect") == Effect.RESTORED.value
-    that_day = [*_SUBJECT, "day"]
+    that_day = [*SUBJECT, "day"]
     conflicts = claims.filter(
         (direction(pl.col("effect")).drop_nulls().n_unique().over(that_day) > 1)
         | (

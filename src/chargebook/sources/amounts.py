@@ -1,6 +1,7 @@
 """A column of amounts, however it was typed, as exact minor units."""
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import Literal
 
 import polars as pl
@@ -52,7 +53,7 @@ def parse_amounts(
         frame = frame.with_columns(plain="text", fault=pl.lit(None, pl.String))
     else:
         frame = frame.hstack(_split(texts))
-        shown = (_marks_shown(each) for each in (frame, *map(_split, neighbours)))
+        shown = map(_marks_shown, chain([frame], map(_split, neighbours)))
         marks = {mark} if mark else next(filter(None, shown), set())
         frame = _as_plain(frame, marks, leans_to_point)
     scaled = (

@@ -45,7 +45,7 @@ class Cells:
         self.problems: list[pl.DataFrame] = []
         self.reject(pl.col("fault").is_not_null(), pl.col("fault"))
 
-    def reject(self, rows: pl.Expr | pl.Series, message: pl.Expr | str) -> None:
+    def reject(self, rows: pl.Expr, message: pl.Expr | str) -> None:
         if self._report(rows, message, "error"):
             self.frame = self.frame.with_columns(is_bad=pl.col("is_bad") | rows.fill_null(False))
 
@@ -108,7 +108,7 @@ class Cells:
         self.reject(is_wrong, pl.format("{} {} {}", pl.lit(column), shown(column), "why"))
         self.frame = self.frame.with_columns(parsed["value"].alias(name)).drop("why")
 
-    def _report(self, rows: pl.Expr | pl.Series, message: pl.Expr | str, severity: str) -> bool:
+    def _report(self, rows: pl.Expr, message: pl.Expr | str, severity: str) -> bool:
         found = self.frame.filter(rows)
         if found.height:
             text = pl.lit(message) if isinstance(message, str) else message
