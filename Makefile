@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
+TRAINING_READY := .venv-train/.ready
 
-.PHONY: demo test lint benchmark model score lock
+.PHONY: demo test test-train lint benchmark model score lock
 
 demo: $(READY)
 	$(BIN)/chargebook demo
@@ -20,22 +21,29 @@ benchmark: $(READY)
 	$(BIN)/python -m benchmarks.columns
 
 score: $(READY)
-	$(BIN)/python -m training.score
+	$(BIN)/chargebook evaluate --injections --details
 
-# PyTorch gets an environment of its own, so that the tests prove the product runs without it.
-model:
-	$(PYTHON) -m venv .venv-train
-	.venv-train/bin/pip install --quiet --constraint requirements.lock --editable '.[train]'
+model: $(TRAINING_READY)
 	.venv-train/bin/python -m training
+
+test-train: $(TRAINING_READY)
+	.venv-train/bin/pytest tests/notes/trainer
 
 lock: $(READY)
 	$(BIN)/pip install --quiet uv
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
-		pyproject.toml --group dev --output-file requirements.lock
+		pyproject.toml --extra llm --group dev --output-file requirements.lock
 
 $(READY): pyproject.toml requirements.lock
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "chargebook needs Python 3.11 or later: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --requirement requirements.lock
 	$(BIN)/pip install --quiet --no-deps --no-build-isolation --editable .
+	@touch $@
+
+# PyTorch gets an environment of its own, so that the tests prove the product runs without it.
+$(TRAINING_READY): pyproject.toml requirements.lock
+	$(PYTHON) -m venv .venv-train
+	.venv-train/bin/pip install --quiet --constraint requirements.lock \
+		--editable '.[train]' torch==2.13.0 hypothesis pytest
 	@touch $@

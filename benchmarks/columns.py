@@ -30,9 +30,9 @@ def measure(*arguments: str | Path) -> tuple[float, float]:
 
 
 def write_book(folder: Path, cases: int) -> None:
-    from training.books import generate
+    from chargebook.evaluation import books
 
-    generate(cases).write(folder)
+    books.write(folder, folder.with_suffix(".key.jsonl"), cases, None)
 
 
 def require_agreement(ours: Path, theirs: Path) -> None:

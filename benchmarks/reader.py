@@ -14,13 +14,13 @@ import polars as pl
 from platformdirs import user_cache_path
 
 from benchmarks.columns import measure
+from chargebook.evaluation import books
 from chargebook.notes import base_model
 from chargebook.notes.local import LocalReader
 from chargebook.notes.masking import mask
 from chargebook.rulebook.model import load_rulebook
 from chargebook.sources.cells import Spelling
 from chargebook.sources.load import load
-from training import books, wordings
 
 _BATCH_NOTES = 32
 
@@ -39,8 +39,7 @@ def stock_seconds(texts: list[str]) -> float:
 
 
 def throughput(folder: Path) -> None:
-    left_out = wordings.unseen(*wordings.CALIBRATION_SETS, *wordings.TEST_SETS)
-    books.generate(2_000, left_out).write(folder)
+    books.write(folder, folder / "key.jsonl", 2_000, books.chosen_wordings((), None))
     book = load([folder], load_rulebook("CLR-2026"), Spelling()).book
     # Distinct after masking, so that no note is answered from another's reading.
     distinct = mask(book).notes.unique("skeleton", keep="first", maintain_order=True)["note_no"]

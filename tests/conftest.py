@@ -39,6 +39,7 @@ def _own_settings(monkeypatch, cache_dir, tmp_path):
         if name.startswith("CHARGEBOOK_") and name != "CHARGEBOOK_MODEL_DIR":
             monkeypatch.delenv(name)
     monkeypatch.setenv("CHARGEBOOK_CACHE_DIR", str(cache_dir))
+    monkeypatch.setenv("CHARGEBOOK_HISTORY", str(tmp_path / "history.jsonl"))
     monkeypatch.chdir(tmp_path)
 
 

@@ -32,3 +32,8 @@ def read_rows(path):
 def write_rows(path, rows, encoding="utf-8", **dialect):
     with path.open("w", newline="", encoding=encoding) as file:
         csv.writer(file, **dialect).writerows(rows)
+
+
+def with_note(book, text, desk="Settlement desk", case="CB-1003", **options):
+    write_rows(book / "notes.csv", [["case", "desk", "text"], [case, desk, text]])
+    return by_case(chargebook.reconcile(book, **options))[case]

@@ -8,22 +8,9 @@ import chargebook
 from chargebook.book.claims import CLAIMS
 from chargebook.notes import base_model, local
 from chargebook.notes.network import Network
-from tests.helpers import by_case, edit, write_rows
-from training import wordings
-from training.score import score_book
+from tests.helpers import edit, with_note
 
 pytestmark = pytest.mark.usefixtures("model")
-
-
-def with_note(book, text, desk="Settlement desk", case="CB-1003", **options):
-    write_rows(book / "notes.csv", [["case", "desk", "text"], [case, desk, text]])
-    return by_case(chargebook.reconcile(book, **options))[case]
-
-
-def test_it_beats_the_columns_by_a_wide_margin_on_wordings_left_out():
-    counts = score_book(wordings.unseen(*wordings.TEST_SETS), 256)
-    assert counts["right by columns alone"] / 256 < 0.7
-    assert counts["right"] / 256 > 0.9
 
 
 def test_only_the_deciding_sentence_is_quoted(book):
@@ -121,3 +108,18 @@ def test_a_card_number_reaches_no_result(book):
     results = chargebook.reconcile(book).cases.write_ndjson()
     assert "************1111" in results
     assert "411111" not in results
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "El asiento PST-4008 fue anulado el 20/05/2026.",
+        "Statement sent to the merchant as usual. Doppelte Belastung wurde gestern storniert.",
+        "PST-4008已于2026-05-20冲销。",
+    ],
+)
+def test_another_language_goes_to_review_where_it_could_matter(book, text):
+    assert any("not in the reader's language" in each for each in with_note(book, text)["review"])
+    assert with_note(book, text, desk="Merchant services")["verdict"] == "DUPLICATE"
+    # This case has no decision, and its liaison desk can still withdraw the chargeback.
+    assert with_note(book, text, desk="Network liaison")["verdict"] == "HELD"

@@ -7,9 +7,9 @@ import polars as pl
 
 from chargebook.book.claims import CLAIMS
 from chargebook.book.tables import Book, conform
+from chargebook.evaluation.invented import DESKS
 from chargebook.rulebook import engine
 from chargebook.rulebook.model import load_rulebook
-from training.books import DESKS
 
 STANDARD = load_rulebook("CLR-2026")
 

@@ -20,6 +20,14 @@ class Effect(StrEnum):
     RESTORED = "restored"
 
 
+class Suspicion(StrEnum):
+    """Why a claim is raised that no reader believes. It can hold a case and change nothing."""
+
+    LANGUAGE = "language"
+    NO_ANSWER = "no_answer"
+    DATE_CHECK = "date_check"
+
+
 EFFECTS_ON = {
     Kind.EVENT: (Effect.IN_ERROR, Effect.WITHDRAWN, Effect.RESTORED),
     Kind.DECISION: (Effect.FINAL, Effect.SET_ASIDE, Effect.RESTORED),
@@ -48,6 +56,8 @@ CLAIMS = pl.Schema(
         # Null where the note states none.
         "day": pl.Date(),
         "confidence": pl.Float64(),
+        # Null for a reader's own claims.
+        "suspicion": pl.String(),
         # The deciding sentence, as character offsets into the note.
         "quote_start": pl.UInt32(),
         "quote_end": pl.UInt32(),

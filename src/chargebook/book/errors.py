@@ -38,7 +38,7 @@ class RulebookError(ChargebookError):
 
 
 class ModelUnavailableError(ChargebookError):
-    """The note reader's base model could not be fetched or found."""
+    """The note reader's model could not be fetched, found or reached."""
 
 
 class OutputError(ChargebookError):

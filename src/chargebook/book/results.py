@@ -23,6 +23,8 @@ REPORT_SHEETS = ("Summary", "Cases", "Lines", "Notes", "Problems", "Orphans")
 LEFT_OUT = "Dated after the as-at date, and left out"
 STALE = "Statuses and notices are as exported"
 """How the two warnings about a case's as-at date start."""
+DATE_CHECK = "The date check"
+"""How the date check's reason for review starts."""
 
 
 def _texts(*names: str) -> dict[str, pl.DataType]:

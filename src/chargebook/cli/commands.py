@@ -2,17 +2,16 @@
 
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated
 
 import typer
 
 import chargebook
+from chargebook.cli import measuring, options
+from chargebook.cli.options import setting
 
 CONFIG = Path("chargebook.toml")
-_SETTINGS = (
-    *("as_at", "rulebook", "reader", "format", "limit", "fail_on_breaks"),
-    *("date_order", "decimal_mark", "model_dir", "cache_dir", "cache"),
-)
+_SETTINGS = (*options.SHARED, "reader", "format", "limit", "fail_on_breaks")
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -21,43 +20,6 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-
-
-def _setting(name: str, help_: str, *flags: str, **more: Any) -> Any:
-    return typer.Option(
-        *flags, envvar=f"CHARGEBOOK_{name.upper()}", show_envvar=False, help=help_, **more
-    )
-
-
-Reader = Annotated[
-    str,
-    _setting("reader", "'local' reads notes on this machine; 'none' ignores them.", metavar="NAME"),
-]
-Format = Annotated[
-    Literal["terminal", "jsonl", "json", "csv", "html"],
-    _setting("format", "What to print on standard output.", case_sensitive=False),
-]
-Output = Annotated[
-    Path | None,
-    typer.Option(
-        "--output",
-        "-o",
-        metavar="FILE",
-        help="Write a .jsonl, .json, .csv, .parquet, .xlsx or .html file.",
-    ),
-]
-Cases = Annotated[
-    list[str] | None, typer.Option("--case", metavar="ID", help="Only this case; may be repeated.")
-]
-ModelDir = Annotated[
-    Path | None,
-    _setting("model_dir", "Take the base model from here, not Hugging Face.", metavar="FOLDER"),
-]
-CacheDir = Annotated[
-    Path | None,
-    _setting("cache_dir", "Where the prepared model and the claims are kept.", metavar="FOLDER"),
-]
-UseCache = Annotated[bool, _setting("cache", "Keep claims on disk, so that a note is read once.")]
 
 
 def _print_version(wanted: bool) -> None:
@@ -89,7 +51,9 @@ def _start(
     settings = {name.replace("-", "_").lower(): str(value) for name, value in written.items()}
     for name in sorted(set(settings) - set(_SETTINGS)):
         context.fail(f"{CONFIG}: {name!r} is not one of {', '.join(_SETTINGS)}")
+    shared = {name: value for name, value in settings.items() if name in options.SHARED}
     context.default_map = {"reconcile": settings, "demo": settings}
+    context.default_map |= dict.fromkeys(("evaluate", "history", "train"), shared)
 
 
 @app.command()
@@ -98,33 +62,21 @@ def reconcile(
         list[Path],
         typer.Argument(metavar="PATH...", help="Case packs, tables, or folders of them."),
     ],
-    as_at: Annotated[
-        str | None,
-        _setting(
-            "as_at", "The day to reconcile as at, in place of each case's own.", metavar="DAY"
-        ),
-    ] = None,
-    rulebook: Annotated[
-        str | None,
-        _setting(
-            "rulebook",
-            "CLR-2026 (the default), or a file of your own.",
-            metavar="NAME|FILE",
-        ),
-    ] = None,
-    reader: Reader = "local",
-    format: Format = "terminal",
-    output: Output = None,
-    case: Cases = None,
+    as_at: options.AsAt = None,
+    rulebook: options.Rulebook = None,
+    reader: options.Reader = "local",
+    format: options.Format = "terminal",
+    output: options.Output = None,
+    case: options.Cases = None,
     limit: Annotated[
         int,
-        _setting(
+        setting(
             "limit", "Cases listed in each section and currency; 0 for all.", min=0, metavar="N"
         ),
     ] = 25,
     fail_on_breaks: Annotated[
         bool,
-        _setting(
+        setting(
             "fail_on_breaks", "Exit 1 on any break, held case or orphan row.", "--fail-on-breaks"
         ),
     ] = False,
@@ -132,62 +84,53 @@ def reconcile(
         Path | None,
         typer.Option(metavar="FILE", help="Write every input problem and orphan row as CSV."),
     ] = None,
-    date_order: Annotated[
-        Literal["dmy", "mdy", "ymd"] | None,
-        _setting("date_order", "How to read a date like 03/04/2026.", case_sensitive=False),
-    ] = None,
-    decimal_mark: Annotated[
-        Literal["point", "comma"] | None,
-        _setting("decimal_mark", "How to read an amount like 1.250.", case_sensitive=False),
-    ] = None,
-    model_dir: ModelDir = None,
-    cache_dir: CacheDir = None,
-    cache: UseCache = True,
+    date_order: options.DateOrder = None,
+    decimal_mark: options.DecimalMark = None,
+    model_dir: options.ModelDir = None,
+    cache_dir: options.CacheDir = None,
+    cache: options.UseCache = True,
+    llm: options.LanguageModel = None,
+    llm_url: options.LanguageModelUrl = None,
+    budget: options.Budget = None,
+    rate_card: options.RateCard = None,
+    canary: options.Canary = True,
 ) -> None:
     """Find which cases are wrong, by how much, and why.
 
     Exits 0 when done (breaks are results), 1 under --fail-on-breaks, and 2 on bad usage or input.
     """
-    from chargebook.book.calendar import one_day
+    given = locals()
     from chargebook.cli import running
-    from chargebook.pipeline.run import Settings
 
     with running.guarded(problems):
-        settings = Settings(
-            as_at=None if as_at is None else one_day(as_at, date_order),
-            rulebook=rulebook,
-            reader=reader.lower(),
-            date_order=date_order,
-            decimal_mark=decimal_mark,
-            model_dir=model_dir,
-            cache_dir=cache_dir,
-            cache=cache,
-            cases=case or (),
-        )
+        settings = options.settings_of(given)
         report = running.run(paths, settings, running.Rendering(format, output, limit, problems))
         raise typer.Exit(running.status(report, fail_on_breaks=fail_on_breaks))
 
 
 @app.command()
 def demo(
-    reader: Reader = "local",
-    format: Format = "terminal",
-    output: Output = None,
-    case: Cases = None,
-    model_dir: ModelDir = None,
-    cache_dir: CacheDir = None,
-    cache: UseCache = True,
+    reader: options.Reader = "local",
+    format: options.Format = "terminal",
+    output: options.Output = None,
+    case: options.Cases = None,
+    model_dir: options.ModelDir = None,
+    cache_dir: options.CacheDir = None,
+    cache: options.UseCache = True,
+    llm: options.LanguageModel = None,
+    llm_url: options.LanguageModelUrl = None,
+    budget: options.Budget = None,
+    rate_card: options.RateCard = None,
+    canary: options.Canary = True,
 ) -> None:
     """Reconcile a small invented book that comes with chargebook."""
+    given = locals()
     from chargebook.cli import running
-    from chargebook.pipeline.run import Settings
 
     with running.guarded(None):
-        settings = Settings(
-            reader=reader.lower(),
-            model_dir=model_dir,
-            cache_dir=cache_dir,
-            cache=cache,
-            cases=case or (),
-        )
+        settings = options.settings_of(given)
         running.demo(settings, running.Rendering(format, output, None, None))
+
+
+for command in (measuring.evaluate, measuring.generate, measuring.history, measuring.train):
+    app.command()(command)

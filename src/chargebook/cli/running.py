@@ -12,7 +12,8 @@ from rich.console import Console
 
 from chargebook.book.errors import ChargebookError, InputError, ModelUnavailableError, OutputError
 from chargebook.cli import messages
-from chargebook.pipeline.run import Settings, start
+from chargebook.pipeline.run import start
+from chargebook.pipeline.settings import Settings
 from chargebook.reports import files, terminal
 from chargebook.reports.report import Report
 from chargebook.sources.assemble import problem_frame
@@ -59,7 +60,7 @@ def run(paths: Sequence[Path], settings: Settings, rendering: Rendering) -> Repo
             terminal.show_totals(report, Console(stderr=True))
             messages.say(f"Wrote {output}")
         elif format_ == "terminal":
-            terminal.show(report, _console(), rendering.limit)
+            terminal.show(report, console(), rendering.limit)
         else:
             files.write(report, format_, sys.stdout.buffer)
             sys.stdout.buffer.flush()
@@ -101,11 +102,11 @@ def status(report: Report, *, fail_on_breaks: bool) -> int:
     return int(fail_on_breaks and bool(breaks or report.orphans.height))
 
 
-def _console() -> Console:
-    console = Console(highlight=False)
-    if not console.is_terminal:
-        console.width = max(console.width, _PIPED_WIDTH)
-    return console
+def console() -> Console:
+    made = Console(highlight=False)
+    if not made.is_terminal:
+        made.width = max(made.width, _PIPED_WIDTH)
+    return made
 
 
 def _explain(error: ChargebookError, severity: str) -> None:

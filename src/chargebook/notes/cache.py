@@ -34,6 +34,9 @@ class Cache:
     def get(self, keys: pl.DataFrame) -> pl.DataFrame:
         return self._known.join(keys, on="key", how="semi")
 
+    def lacking(self, texts: pl.DataFrame) -> pl.DataFrame:
+        return texts.join(self._known, on="key", how="anti", maintain_order="left")
+
     def add(self, entries: pl.DataFrame) -> None:
         self._known = pl.concat([self._known, entries])
         self._save(entries)

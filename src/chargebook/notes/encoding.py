@@ -24,10 +24,6 @@ PLACEHOLDERS = (
 
 _START, _END = 1, 2
 _PLACEHOLDER = re.compile("([\ue000-\uf8ff])")
-_SENTENCE_END = re.compile(r"(?<=[.!?])[\"')\]\u201d\u2019]*\s+|\s*\n\s*")
-_ABBREVIATION = re.compile(
-    r"(?i)(?:\b(?:mrs?|ms|dr|eff|ref|vs?|re|approx|dept|e\.g|i\.e|[a-z]))\.\s*$"
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,16 +79,6 @@ class Window:
 
 def _between(positions: list[int], one: int, other: int) -> bool:
     return any(min(one, other) < each < max(one, other) for each in positions)
-
-
-def sentences(text: str) -> list[tuple[int, int]]:
-    """The start and end of each sentence."""
-    spans, start = [], 0
-    for gap in _SENTENCE_END.finditer(text):
-        if "\n" in gap[0] or not _ABBREVIATION.search(text[max(0, gap.start() - 8) : gap.start()]):
-            spans.append((start, gap.start() + len(gap[0].rstrip())))
-            start = gap.end()
-    return [*spans, (start, len(text))]
 
 
 class Encoder:

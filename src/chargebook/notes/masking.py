@@ -4,6 +4,7 @@ The model never sees a figure, so it cannot act on one, and notes that differ on
 figures are read once. A placeholder is one private-use character.
 """
 
+import hashlib
 from dataclasses import dataclass
 
 import polars as pl
@@ -68,6 +69,12 @@ class Masked:
     """`note_no`, `skeleton` (the text with a `HOLE` for each figure) and their `placeholders`."""
     figures: pl.DataFrame
     """`note_no`, `place` (from 0), `text`, and the `id` and `date` of the row that it names."""
+
+    def texts(self) -> pl.DataFrame:
+        """Each distinct `skeleton` and `placeholders`, with their hash as `key`."""
+        texts = self.notes.select("skeleton", "placeholders").unique(maintain_order=True)
+        keys = [hashlib.sha256("\0".join(text).encode()).digest() for text in texts.iter_rows()]
+        return texts.with_columns(key=pl.Series(keys, dtype=pl.Binary))
 
 
 def fill(skeleton: str, placeholders: str) -> str:

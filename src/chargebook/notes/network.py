@@ -4,6 +4,7 @@ The ONNX graph is one layer with no weights; they are mapped from disk and passe
 reader starts at once and touches only the layers that it uses.
 """
 
+import json
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -17,6 +18,7 @@ from threadpoolctl import ThreadpoolController
 from chargebook.book.claims import DESCRIPTION, EFFECTS_ON, Effect, Kind
 from chargebook.notes.base_model import Floats
 from chargebook.notes.encoding import Window
+from chargebook.notes.weights import SETTINGS
 
 _BATCH_TOKENS = 1024
 _POSSIBLE = {kind: [effect in EFFECTS_ON[kind] for effect in Effect] for kind in Kind}
@@ -29,6 +31,10 @@ class Exit:
     temperature: float
     margin: float
     """A note leaves here when none of its answers is more doubtful than this."""
+
+
+def exits_of(trained: Path) -> list[Exit]:
+    return [Exit(**each) for each in json.loads((trained / SETTINGS).read_bytes())["exits"]]
 
 
 @dataclass(frozen=True, slots=True)

@@ -62,10 +62,10 @@ def _is_card(groups: list[str]) -> bool:
 
 
 def mask_people(text: str) -> str:
-    return _mask_names(pl.select(_without_contacts(pl.lit(text))).item(), None)
+    return _mask_names(pl.select(without_contacts(pl.lit(text))).item(), None)
 
 
-def _without_contacts(text: pl.Expr) -> pl.Expr:
+def without_contacts(text: pl.Expr) -> pl.Expr:
     for pattern, replacement in _CONTACTS.items():
         text = text.str.replace_all(pattern, replacement)
     return text
@@ -75,7 +75,7 @@ def with_quotes(claims: pl.DataFrame, notes: pl.DataFrame) -> pl.DataFrame:
     """Adds each claim's `quote`, with contact details and recognisable names masked."""
     texts = notes.select("text", "author", note_no="row_no")
     start, end = pl.col("quote_start"), pl.col("quote_end")
-    quote = _without_contacts(pl.col("text").str.slice(start, end - start).str.strip_chars())
+    quote = without_contacts(pl.col("text").str.slice(start, end - start).str.strip_chars())
     quoted = claims.join(texts, on="note_no", maintain_order="left").with_columns(quote=quote)
     if quoted.is_empty():
         return quoted.drop("text", "author")

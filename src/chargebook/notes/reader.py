@@ -17,10 +17,15 @@ def no_progress(task: str, done: int, total: int) -> None:
 
 
 class Reader(Protocol):
+    version: str
+    """Changes whenever the same note could be read differently."""
+
     def read(self, book: Book) -> pl.DataFrame:
         """The claims that the book's notes make, in the shape of `CLAIMS`."""
 
 
 class NoReader:
+    version = "1"
+
     def read(self, book: Book) -> pl.DataFrame:
         return pl.DataFrame(schema=CLAIMS)

@@ -3,7 +3,6 @@
 import hashlib
 import shutil
 import tempfile
-from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -15,9 +14,9 @@ from chargebook.notes.encoding import WINDOW_TOKENS
 
 SHIPPED = Path(__file__).with_name("model")
 DIFFERENCE, GRAPH, SETTINGS = "difference.npz", "layer.onnx", "settings.json"
+VOCABULARY, REHEARSAL = "vocabulary.txt", "rehearsal.tsv"
 
 
-@cache
 def version(trained: Path) -> str:
     with (trained / DIFFERENCE).open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()[:16]

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable
 from dataclasses import replace
 from datetime import date, datetime
+from decimal import Decimal
 from pathlib import Path
 from typing import Literal, get_args
 
@@ -12,7 +13,8 @@ import polars as pl
 from chargebook.book.calendar import DateOrder, one_day
 from chargebook.book.errors import ChargebookError, Problem
 from chargebook.book.results import RECONCILED, RESULTS
-from chargebook.pipeline.run import Settings, start
+from chargebook.pipeline.run import start
+from chargebook.pipeline.settings import Settings, budget_of
 from chargebook.reports import files, flat
 from chargebook.reports.report import Report
 from chargebook.sources.amounts import DecimalMark
@@ -77,12 +79,17 @@ def reconcile(
     *paths: _Path | Iterable[_Path],
     as_at: date | str | None = None,
     rulebook: _Path | None = None,
-    reader: str = "local",
+    reader: _Path = "local",
     date_order: Literal["dmy", "mdy", "ymd"] | None = None,
     decimal_mark: Literal["point", "comma"] | None = None,
     model_dir: _Path | None = None,
     cache_dir: _Path | None = None,
     cache: bool = True,
+    llm: str | None = None,
+    llm_url: str | None = None,
+    budget: Decimal | int | str | None = None,
+    rate_card: _Path | None = None,
+    canary: bool = True,
 ) -> Reconciliation:
     """Reconciles case packs, tables, or folders of them.
 
@@ -92,7 +99,8 @@ def reconcile(
     Raises:
         InputError: no case could be read, or a whole table is unusable.
         RulebookError: the rulebook is unknown or has mistakes.
-        ModelUnavailableError: there are notes to read and the base model cannot be had.
+        ModelUnavailableError: there are notes to read and the base model cannot be had, or
+            the language model fails or reaches its budget.
         ChargebookError: an argument has no meaning. This is also the base of the others.
     """
     for value, choices in ((date_order, DateOrder), (decimal_mark, DecimalMark)):
@@ -105,12 +113,17 @@ def reconcile(
     settings = Settings(
         as_at=as_at.date() if isinstance(as_at, datetime) else as_at,
         rulebook=None if rulebook is None else Path(rulebook),
-        reader=reader,
+        reader=os.fspath(reader),
         date_order=date_order,
         decimal_mark=decimal_mark,
         model_dir=Path(model_dir) if model_dir else None,
         cache_dir=Path(cache_dir) if cache_dir else None,
         cache=cache,
+        llm=llm,
+        llm_url=llm_url,
+        budget=budget_of(budget),
+        rate_card=Path(rate_card) if rate_card else None,
+        canary=canary,
         timeline=True,
     )
     groups = ([each] if isinstance(each, str | os.PathLike) else each for each in paths)

@@ -4,15 +4,15 @@ from collections.abc import Iterable
 from typing import Any
 
 import polars as pl
-from rich import box
 from rich.console import Console
 from rich.padding import Padding
-from rich.table import Column, Table
+from rich.table import Table
 from rich.text import Text
 
 from chargebook.book import results as words
-from chargebook.reports.plain import counted, grouped, inert, money
+from chargebook.reports.plain import counted, grouped, money
 from chargebook.reports.report import AMOUNTS, COUNTS, SECTIONS, Report, by_urgency
+from chargebook.reports.widgets import table, text
 
 _STYLES = {
     **dict.fromkeys((words.RECONCILED, words.SUPPORTED), "green"),
@@ -35,39 +35,39 @@ def show(report: Report, console: Console, limit: int | None = None) -> None:
         _show_book(report, console, limit)
     if report.ignored_notes:
         unread = counted(report.ignored_notes, "note")
-        console.print(_text(f"{unread} went unread, so this rests on the columns alone.", "yellow"))
+        console.print(text(f"{unread} went unread, so this rests on the columns alone.", "yellow"))
     if report.orphans.height:
         title = f"Orphan rows, whose case is not in the book ({report.orphans.height:,})"
         console.print()
-        console.print(_text(title, "bold"))
-        orphans = _table("Source", ">Row", "Case", "Id", "Type", ">Amount")
+        console.print(text(title, "bold"))
+        orphans = table("Source", ">Row", "Case", "Id", "Type", ">Amount")
         for row in report.orphans.head(limit or report.orphans.height).iter_rows(named=True):
             amount = " ".join(filter(None, (row["side"], row["amount"], row["currency"])))
             orphans.add_row(
                 *map(
-                    _text,
+                    text,
                     (*(row[each] for each in ("source", "row", "case", "id", "type")), amount),
                 )
             )
         console.print(orphans)
-    console.print(_text(_accounted(report), "dim"))
+    console.print(text(_accounted(report), "dim"))
 
 
 def show_totals(report: Report, console: Console) -> None:
-    console.print(_text(f"{counted(report.case_count, 'case')} under {report.rulebook}", "bold"))
+    console.print(text(f"{counted(report.case_count, 'case')} under {report.rulebook}", "bold"))
     console.print()
     across = max(1, (console.width - 32) // 16)
     for part in report.totals.iter_slices(across):
         totals = part.to_dicts()
-        table = _table("Totals", *(f">{each['currency']}" for each in totals))
+        shown = table("Totals", *(f">{each['currency']}" for each in totals))
         for name, label in AMOUNTS.items():
             if name == "credit_owed" or part[f"{name}_minor"].ne(0).any():
                 amounts = (money(each[f"{name}_minor"], each["currency"]) for each in totals)
-                table.add_row(label, *amounts, style="bold" if name == "credit_owed" else None)
-        table.add_section()
+                shown.add_row(label, *amounts, style="bold" if name == "credit_owed" else None)
+        shown.add_section()
         for name in COUNTS:
-            table.add_row(name.capitalize(), *(f"{each[name]:,}" for each in totals))
-        console.print(table, "")
+            shown.add_row(name.capitalize(), *(f"{each[name]:,}" for each in totals))
+        console.print(shown, "")
 
 
 def _show_book(report: Report, console: Console, limit: int | None) -> None:
@@ -94,57 +94,57 @@ def _show_book(report: Report, console: Console, limit: int | None) -> None:
     for section, title in enumerate(SECTIONS[:-1]):
         cases = listed.filter(section=section)
         if cases.height:
-            console.print(_text(f"{title} ({counts[section]:,})", "bold"))
+            console.print(text(f"{title} ({counts[section]:,})", "bold"))
             console.print(_listing(cases.iter_rows(named=True), owed=section == 0))
             if more := counts[section] - cases.height:
                 console.print(
-                    _text(
+                    text(
                         f"…and {more:,} smaller. Pass --limit 0, or --output FILE, for all.", "dim"
                     )
                 )
             console.print()
     console.print(
-        _text("A positive gap is in the merchant's favour. See one case with --case ID.", "dim")
+        text("A positive gap is in the merchant's favour. See one case with --case ID.", "dim")
     )
 
 
 def _listing(cases: Iterable[dict[str, Any]], *, owed: bool) -> Table:
-    table = _table("Case", "Verdict", ">Owed" if owed else ">Gap", "*Why")
+    shown = table("Case", "Verdict", ">Owed" if owed else ">Gap", "*Why")
     for case in cases:
         amount = f"{grouped(case['credit_owed' if owed else 'gap_amount'])} {case['currency']}"
         verdict = _flag(case["verdict"])
         if case["review"] and case["candidate"]:
             verdict.append(f"\n{case['candidate']}?", "dim")
-        table.add_row(
-            _text(case["case"]), verdict, amount, _text(" ".join(case["review"]) or case["why"])
+        shown.add_row(
+            text(case["case"]), verdict, amount, text(" ".join(case["review"]) or case["why"])
         )
-    return table
+    return shown
 
 
 def _show_case(case: dict[str, Any], console: Console) -> None:
     def paragraph(title: str, *entries: Text) -> None:
         if entries:
             console.print()
-            console.print(_text(title, "bold"))
+            console.print(text(title, "bold"))
         for entry in entries:
             console.print(Padding(entry, (0, 0, 0, 2), expand=False))
 
     currency = case["currency"]
     likely = f" (likely {case['candidate']})" if case["review"] and case["candidate"] else ""
-    console.print(_text(f"{case['case']}  ", "bold") + _flag(case["verdict"]) + likely)
+    console.print(text(f"{case['case']}  ", "bold") + _flag(case["verdict"]) + likely)
     facts = (
         case["file"],
         case["merchant"] and f"merchant {case['merchant']}",
         f"as at {case['as_at']}",
         case["exported_on"] and f"statuses as of {case['exported_on']}",
     )
-    console.print(_text(" · ".join(filter(None, facts)), "dim"))
-    console.print(_text(case["why"]))
+    console.print(text(" · ".join(filter(None, facts)), "dim"))
+    console.print(text(case["why"]))
     console.print()
     console.print(_lines(case))
     gap, owed = grouped(case["gap_amount"]), grouped(case["credit_owed"])
-    console.print(_text(f"Gap {gap} {currency} · credit owed {owed} {currency}", "bold"))
-    paragraph("For review", *(_text(reason, "yellow") for reason in case["review"]))
+    console.print(text(f"Gap {gap} {currency} · credit owed {owed} {currency}", "bold"))
+    paragraph("For review", *(text(reason, "yellow") for reason in case["review"]))
     paragraph(
         "Rests on",
         *(
@@ -157,16 +157,16 @@ def _show_case(case: dict[str, Any], console: Console) -> None:
         ),
     )
     paragraph("Disregarded", *(_quoted(note, note["reason"]) for note in case["disregarded"]))
-    paragraph("Warnings", *map(_text, case["warnings"]))
+    paragraph("Warnings", *map(text, case["warnings"]))
     if lifecycle := [step for step in case.get("timeline", ()) if step["kind"] != "posting"]:
-        table = _table("Lifecycle", "Id", "*What", "*Reading")
+        shown = table("Lifecycle", "Id", "*What", "*Reading")
         for step in lifecycle:
-            cells = (_text(step[each]) for each in ("date", "id", "what", "state"))
-            table.add_row(*cells, style=None if step["in_force"] else "dim")
+            cells = (text(step[each]) for each in ("date", "id", "what", "state"))
+            shown.add_row(*cells, style=None if step["in_force"] else "dim")
         console.print("", table)
     if case["matcher_status"]:
         console.print(
-            _text(
+            text(
                 f"The settlement matcher says {case['matcher_status']}; that plays no part here.",
                 "dim",
             )
@@ -175,20 +175,20 @@ def _show_case(case: dict[str, Any], console: Console) -> None:
 
 
 def _lines(case: dict[str, Any]) -> Table:
-    table = _table("Posting", "Type", ">Expected", ">Posted", ">Gap", "Flag", "Rule")
+    shown = table("Posting", "Type", ">Expected", ">Posted", ">Gap", "Flag", "Rule")
     for line in case["lines"]:
         is_out = line["flag"] in (words.REVERSED, words.REVERSAL)
         foreign = "" if line["currency"] == case["currency"] else f" {line['currency']}"
-        table.add_row(
-            _text(line["posting"] or "none"),
-            _text(line["type"] + foreign),
+        shown.add_row(
+            text(line["posting"] or "none"),
+            text(line["type"] + foreign),
             grouped(line["expected"]),
-            _text(f"({grouped(line['amount'])})", "dim") if is_out else grouped(line["posted"]),
+            text(f"({grouped(line['amount'])})", "dim") if is_out else grouped(line["posted"]),
             grouped(line["gap"]),
             _flag(line["flag"]),
-            _text(line["rule"]),
+            text(line["rule"]),
         )
-    return table
+    return shown
 
 
 def _accounted(report: Report) -> str:
@@ -199,30 +199,8 @@ def _accounted(report: Report) -> str:
 
 
 def _quoted(note: dict[str, Any], remark: str) -> Text:
-    return Text("\n").join([_text(f"“{note['note']}”", "cyan"), _text(remark, "dim")])
-
-
-def _table(*titles: str) -> Table:
-    """A title's first character may be `>` to align right, or `*` for the prose that wraps."""
-    columns = (
-        Column(
-            title.lstrip(">*"),
-            justify="right" if title[0] == ">" else "left",
-            overflow="fold",
-            no_wrap=title[0] == ">",
-            max_width=None if title[0] in ">*" else 36,
-        )
-        for title in titles
-    )
-    return Table(
-        *columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True
-    )
+    return Text("\n").join([text(f"“{note['note']}”", "cyan"), text(remark, "dim")])
 
 
 def _flag(word: str) -> Text:
     return Text(word, _STYLES.get(word, "red"))
-
-
-def _text(value: object, style: str = "") -> Text:
-    """Rich reads markup in strings, but not in `Text`."""
-    return Text(inert(value), style)

@@ -1,17 +1,17 @@
 """What a rulebook file may say."""
 
 import re
-import tomllib
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from chargebook.book.claims import DESCRIPTION, Effect, Kind
 from chargebook.book.errors import RulebookError
 from chargebook.book.money import currency_digits
 from chargebook.book.results import EXCEPTIONS, RECONCILED
+from chargebook.rulebook.toml import read_toml
 
 _BUILT_IN = Path(__file__).with_name("builtin")
 _RULES = (*Kind, "entitlement", "match", "as_at", *EXCEPTIONS, RECONCILED)
@@ -71,6 +71,7 @@ class Entitlement(_Section):
 class Review(_Section):
     doubt: _Chance = 0.1
     doubt_of_credit: _Chance = 0.02
+    date_check: bool = True
     large_gap: dict[str, Annotated[int, Field(ge=0, le=10**12)]] = {
         "USD": 5000,
         "EUR": 5000,
@@ -149,13 +150,4 @@ def load_rulebook(name_or_file: str | Path) -> Rulebook:
     path = built_in.get(str(name_or_file).upper(), Path(name_or_file))
     if not path.is_file():
         raise RulebookError(f"{path} is neither a file nor one of: {', '.join(sorted(built_in))}.")
-    try:
-        return Rulebook.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
-    except ValidationError as error:
-        lines = (
-            ": ".join(filter(None, (str(path), ".".join(map(str, each["loc"])), each["msg"])))
-            for each in error.errors()
-        )
-        raise RulebookError("\n".join(lines).replace("Value error, ", "")) from error
-    except (OSError, ValueError) as error:
-        raise RulebookError(f"{path} cannot be read as UTF-8 TOML: {error}") from error
+    return read_toml(path, Rulebook, RulebookError)

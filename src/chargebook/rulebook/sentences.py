@@ -3,7 +3,7 @@
 import polars as pl
 
 from chargebook.book import results as words
-from chargebook.book.claims import Effect
+from chargebook.book.claims import Effect, Suspicion
 from chargebook.book.money import amount_text, digits_of
 from chargebook.rulebook.matching import of_type
 from chargebook.rulebook.model import Rulebook
@@ -134,6 +134,17 @@ def doubt(rulebook: Rulebook) -> pl.Expr:
             ),
             "conflict": pl.format(
                 "Notes conflict on one day; one says that {} ({})", statement(), rule
+            ),
+            Suspicion.LANGUAGE.value: pl.lit(
+                "A note that could change the result is not in the reader's language"
+            ),
+            Suspicion.NO_ANSWER.value: pl.lit(
+                "The language model gave no usable answer for a note that could change the result"
+            ),
+            Suspicion.DATE_CHECK.value: pl.format(
+                words.DATE_CHECK + " finds that a credit is owed if a note means that {} ({})",
+                statement(),
+                rule,
             ),
         },
     )

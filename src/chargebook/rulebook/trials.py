@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from chargebook.book.claims import Effect
+from chargebook.book.claims import Effect, Suspicion
 from chargebook.book.results import RECONCILED
 from chargebook.rulebook.model import Rulebook
 from chargebook.rulebook.outcome import READINGS, Outcome, decide
@@ -53,9 +53,10 @@ def doubts(rows: Rows, weighed: pl.DataFrame, outcome: Outcome, rulebook: Rulebo
     )
     differs = pl.any_horizontal(pl.col(name) != pl.col(f"{name}_tried") for name in READINGS)
     hides_credit = (pl.col("candidate") == RECONCILED) & (pl.col("credit_owed_minor_tried") > 0)
+    is_date_check = pl.col("cause") == Suspicion.DATE_CHECK.value
     review = rulebook.review
     return (
-        tried.filter(differs)
+        tried.filter(differs, hides_credit | ~is_date_check)
         .sort("chance", "trial_no", descending=[True, False])
         .with_columns(
             risk=pl.col("chance").sum().over(CLAIM).clip(upper_bound=1.0),
@@ -65,6 +66,7 @@ def doubts(rows: Rows, weighed: pl.DataFrame, outcome: Outcome, rulebook: Rulebo
         .with_columns(
             holds=(pl.col("risk") >= review.doubt)
             | (pl.col("risk_to_credit") >= review.doubt_of_credit)
+            | is_date_check
         )
         .sort(CLAIM)
     )
@@ -87,8 +89,12 @@ def _other_readings(weighed: pl.DataFrame, claims: pl.DataFrame) -> pl.DataFrame
         .then(pl.lit("subject"))
         .otherwise(pl.lit("day"))
     )
+    suspicion = pl.col("suspicion")
+    is_unread = suspicion.is_in([Suspicion.LANGUAGE.value, Suspicion.NO_ANSWER.value])
     rivals = rivals.with_columns(
-        cause=cause, chance="confidence", is_added=pl.col("obstacle").is_null()
+        cause=pl.coalesce(suspicion, cause),
+        chance=pl.when(is_unread).then(_TOSS_UP).otherwise("confidence"),
+        is_added=pl.col("obstacle").is_null(),
     ).drop("is_made", "chosen_row")
     # One note may record a change and its undoing on one day. Two notes on one day have no order.
     is_undoing = pl.col("effect") == Effect.RESTORED.value
@@ -109,7 +115,7 @@ def _other_readings(weighed: pl.DataFrame, claims: pl.DataFrame) -> pl.DataFrame
                 dropped(conflicts, "conflict", _TOSS_UP),
             ]
         )
-        .filter(pl.col("chance") >= _NEGLIGIBLE)
+        .filter((pl.col("chance") >= _NEGLIGIBLE) | suspicion.is_not_null())
         .sort("reading_no", "cause")
     )
 

@@ -18,12 +18,14 @@ def weigh(
     `chosen` marks the likeliest reading of a claim that is more likely made than not.
     `obstacle` says why a reading can change nothing, and is null where it can.
     """
+    # A note that is only suspected may be about any day before it was written.
+    own_day = pl.when(pl.col("suspicion").is_null()).then("written_on")
     claims = claims.join(
         notes.select("desk", note_no="row_no", written_on="date"), on="note_no"
-    ).with_columns(day=pl.coalesce("day", "written_on"))
+    ).with_columns(day=pl.coalesce("day", own_day))
     readings = (
         subjects.resolve(claims, rows, rulebook)
-        .group_by(*CLAIM, "kind", "effect", "subject", "row_no", "day", "desk")
+        .group_by(*CLAIM, "kind", "effect", "subject", "row_no", "day", "desk", "suspicion")
         .agg(pl.col("confidence").sum(), pl.col("quote").min())
         # The tie-breaks make the choice repeatable: the later row, then the earlier day.
         .sort(*CLAIM, "confidence", "row_no", "day", descending=[False] * 3 + [True, True, False])

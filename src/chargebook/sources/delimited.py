@@ -17,7 +17,7 @@ from chargebook.sources.layout import (
     recognised,
 )
 
-_SEPARATORS = ",;\t|"
+SEPARATORS = ",;\t|"
 _TOP_CHARACTERS = 65_536
 _SPARE_COLUMNS = 2
 
@@ -27,8 +27,8 @@ _Record = tuple[list[str], str | None]
 
 def read_delimited(text: str, source: str, names: Sequence[str]) -> RawTable | None:
     found: dict[str, Header] = {}
-    for each in _SEPARATORS:
-        top = islice(_records(text[:_TOP_CHARACTERS], each), HEADER_WITHIN_ROWS)
+    for each in SEPARATORS:
+        top = islice(records_of(text[:_TOP_CHARACTERS], each), HEADER_WITHIN_ROWS)
         if candidate := best_header([cells for cells, _ in top]):
             found[each] = candidate
     separator = max(found, key=lambda each: found[each].fit, default=",")
@@ -75,7 +75,7 @@ def _quickly(text: str, separator: str, header: Header) -> pl.DataFrame | None:
 def _carefully(text: str, separator: str, header: Header) -> pl.DataFrame:
     """Every record, blank ones too, so that positions are the rows that a spreadsheet shows."""
     width = header.width + _SPARE_COLUMNS
-    records = list(_records(text, separator, _one_line(header)))[header.row :]
+    records = list(records_of(text, separator, _one_line(header)))[header.row :]
     body = pl.DataFrame(
         [[*(cells + [""] * width)[:width], fault] for cells, fault in records],
         dict.fromkeys([*map(str, range(width)), "fault"], pl.String),
@@ -115,7 +115,7 @@ def _is_well_quoted(text: str, separator: str) -> bool:
     return bool(pl.Series([text]).str.contains(rf"\A(?:{cell}[{end}])*{cell}\z").item())
 
 
-def _records(text: str, separator: str, one_line: Sequence[int] = ()) -> Iterator[_Record]:
+def records_of(text: str, separator: str, one_line: Sequence[int] = ()) -> Iterator[_Record]:
     """A broken quote spoils one line, not all that follow it."""
     lines = io.StringIO(text)
     records = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)

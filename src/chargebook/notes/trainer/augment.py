@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from random import Random
 
-from training.wordings import SLOT, Label, Wording
+from chargebook.notes.wordings import SLOT, Label, Wording
 
 _DESCRIPTIONS = {
     "EV": {
@@ -53,7 +53,7 @@ _DESCRIPTIONS = {
 }
 _ALREADY_DESCRIBED = re.compile(
     r"(?i)chargeback|c/?b\b|arb|retriev|represent|debit|credit|\bfee|\b[dc]r\b|dup|first|second"
-    r"|\{(?:EV|ND|PST)2\}|(?:decision|decn|ruling|posting|event|entry|filing|item) \{"
+    r"|(?:EV|ND|PST)[2_]|(?:decision|decn|ruling|posting|event|entry|filing|item) \{"
 )
 _SHORTHAND = {
     "issuer": ("iss", "issuing bank", "the bank"),

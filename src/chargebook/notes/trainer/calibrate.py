@@ -9,18 +9,17 @@ import numpy as np
 from chargebook.notes import base_model, weights
 from chargebook.notes.encoding import Encoder
 from chargebook.notes.network import Answer, Exit, Network
-from training import wordings
-from training.examples import Example, examples
+from chargebook.notes.trainer.examples import Example, examples
+from chargebook.notes.wordings import Wording
 
 _MARGINS = (0.001, 0.002, 0.003, 0.005, 0.01, 0.015)
 _EARLY_ERRORS = 0.003
 """Of the notes that leave early, the share that may be wrong where the last exit is right."""
 
 
-def answers(
-    trained: Path, folder: Path, exits: Sequence[Exit], known: list[Example]
-) -> list[Answer]:
-    network = Network(trained / weights.GRAPH, folder, exits)
+def answers(folder: Path, exits: Sequence[Exit], known: list[Example]) -> list[Answer]:
+    """`folder` holds prepared weights."""
+    network = Network(weights.SHIPPED / weights.GRAPH, folder, exits)
     found = dict(network.answer([each["window"] for each in known]))
     return [found[position] for position in range(len(known))]
 
@@ -42,14 +41,14 @@ def is_right(answer: Answer, example: Example) -> bool:
     return True
 
 
-def calibrate(trained: Path, folder: Path, layers: Sequence[int]) -> list[Exit]:
+def calibrate(folder: Path, layers: Sequence[int], left_out: Sequence[Wording]) -> list[Exit]:
     encoder = Encoder(folder / base_model.TOKENIZER)
-    known = examples(wordings.unseen(*wordings.CALIBRATION_SETS), encoder, Random(0))
+    known = examples(left_out, encoder, Random(0))
     exits: list[Exit] = []
     last_right: list[bool] = []
     for layer in reversed(layers):
-        temperature = _temperature(answers(trained, folder, [Exit(layer, 1, 0)], known), known)
-        found = answers(trained, folder, [Exit(layer, temperature, 0)], known)
+        temperature = _temperature(answers(folder, [Exit(layer, 1, 0)], known), known)
+        found = answers(folder, [Exit(layer, temperature, 0)], known)
         right = [is_right(*pair) for pair in zip(found, known, strict=True)]
         last_right = last_right or right
         doubts, is_lost = (
@@ -62,9 +61,6 @@ def calibrate(trained: Path, folder: Path, layers: Sequence[int]) -> list[Exit]:
             if (is_lost & (doubts <= m)).sum() <= _EARLY_ERRORS * (doubts <= m).sum()
         ]
         exits.insert(0, Exit(layer, temperature, max(safe, default=0)))
-        print(
-            f"{exits[0]}: {np.mean(right):.1%} right, {np.mean(doubts <= exits[0].margin):.0%} sure"
-        )
     return exits
 
 

@@ -12,7 +12,7 @@ from chargebook.book.claims import DESCRIPTION, EFFECTS_ON, Effect, Kind
 from chargebook.book.tables import Book
 from chargebook.notes.encoding import Encoder, Window
 from chargebook.notes.masking import fill, mask
-from training.wordings import SLOT, Wording
+from chargebook.notes.wordings import SLOT, Wording
 
 Example = dict[str, Any]
 

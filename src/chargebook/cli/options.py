@@ -1,0 +1,105 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+if TYPE_CHECKING:
+    from chargebook.pipeline.settings import Settings
+
+SHARED = (
+    *("as_at", "rulebook", "date_order", "decimal_mark", "model_dir", "cache_dir", "cache"),
+    *("llm", "llm_url", "budget", "rate_card", "canary", "history"),
+)
+"""The settings that mean the same to every command that takes them."""
+
+
+def setting(name: str, help_: str, *flags: str, **more: Any) -> Any:
+    return typer.Option(
+        *flags, envvar=f"CHARGEBOOK_{name.upper()}", show_envvar=False, help=help_, **more
+    )
+
+
+Reader = Annotated[
+    str,
+    setting(
+        "reader",
+        "local (on this machine), none, llm, local+llm, a floor, or a trained reader's folder.",
+        metavar="NAME",
+    ),
+]
+Format = Annotated[
+    Literal["terminal", "jsonl", "json", "csv", "html"],
+    setting("format", "What to print on standard output.", case_sensitive=False),
+]
+Output = Annotated[
+    Path | None,
+    typer.Option(
+        "--output",
+        "-o",
+        metavar="FILE",
+        help="Write a .jsonl, .json, .csv, .parquet, .xlsx or .html file.",
+    ),
+]
+Cases = Annotated[
+    list[str] | None, typer.Option("--case", metavar="ID", help="Only this case; may be repeated.")
+]
+ModelDir = Annotated[
+    Path | None,
+    setting("model_dir", "Take the base model from here, not Hugging Face.", metavar="FOLDER"),
+]
+CacheDir = Annotated[
+    Path | None,
+    setting("cache_dir", "Where the prepared model and the claims are kept.", metavar="FOLDER"),
+]
+UseCache = Annotated[bool, setting("cache", "Keep claims on disk, so that a note is read once.")]
+AsAt = Annotated[
+    str | None,
+    setting("as_at", "The day to reconcile as at, in place of each case's own.", metavar="DAY"),
+]
+Rulebook = Annotated[
+    str | None,
+    setting("rulebook", "CLR-2026 (the default), or a file of your own.", metavar="NAME|FILE"),
+]
+DateOrder = Annotated[
+    Literal["dmy", "mdy", "ymd"] | None,
+    setting("date_order", "How to read a date like 03/04/2026.", case_sensitive=False),
+]
+DecimalMark = Annotated[
+    Literal["point", "comma"] | None,
+    setting("decimal_mark", "How to read an amount like 1.250.", case_sensitive=False),
+]
+LanguageModel = Annotated[
+    str | None,
+    setting(
+        "llm",
+        "openai:MODEL or anthropic:MODEL, for the readers llm and local+llm. They send notes out.",
+        "--llm",
+        metavar="MODEL",
+    ),
+]
+LanguageModelUrl = Annotated[
+    str | None, setting("llm_url", "The model's address, if not its vendor's.", metavar="URL")
+]
+Budget = Annotated[
+    str | None,
+    setting("budget", "The most to spend on the language model; 5 if not given.", metavar="AMOUNT"),
+]
+RateCard = Annotated[
+    Path | None, setting("rate_card", "Your own prices for language models.", metavar="FILE")
+]
+Canary = Annotated[bool, setting("canary", "First test the language model on an invented note.")]
+
+
+def settings_of(given: dict[str, Any]) -> "Settings":
+    """From a command's arguments, which are named as the settings are."""
+    from chargebook.book.calendar import one_day
+    from chargebook.pipeline.settings import Settings, budget_of
+
+    values = {name: given[name] for name in (*SHARED, "reader") if name in given}
+    values.pop("history", None)
+    if values.get("as_at") is not None:
+        values["as_at"] = one_day(values["as_at"], values["date_order"])
+    values["budget"] = budget_of(values.get("budget"))
+    return Settings(**values, cases=given.get("case") or ())

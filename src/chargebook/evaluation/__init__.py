@@ -1,0 +1,1 @@
+"""Generated books, graders and run history: how well does a reader read?"""

@@ -1,0 +1,53 @@
+"""A second look, with no model, at notes on provisional decisions.
+
+Missing that a win became final is the one misreading that leaves no trace: the case reconciles and
+its credit is never asked for. So every day in such a note is put to the rulebook as the day of
+finality, unless the note says in so many words that the decision is still open.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+import polars as pl
+
+from chargebook.book.calendar import DateOrder
+from chargebook.book.claims import Effect, Kind, Suspicion
+from chargebook.book.tables import Book
+from chargebook.notes import unmasking
+from chargebook.notes.findings import Finding, entries, finding, suspected
+from chargebook.notes.floors import NOUNS, places_of
+from chargebook.notes.masking import DATE
+
+_STILL_OPEN = re.compile(
+    r"(?i)\b(?:(?:still|remains?|stays?) (?:\w+ ){0,2}(?:prov\w*|interim|preliminary|open|pending)"
+    r"|(?:not|n['\u2019]t) (?:yet )?(?:been |become |gone )?final)"
+)
+
+
+def suspicions(book: Book, pending: Sequence[str], order: DateOrder | None) -> pl.DataFrame:
+    """`pending` are the notices of provisional decisions."""
+    provisional = book.decisions.filter(pl.col("notice").is_in(pending))
+    notes = book.notes.join(provisional, on="case_no", how="semi", maintain_order="left")
+    return unmasking.claims(replace(book, notes=notes), _find, order)
+
+
+def _find(texts: pl.DataFrame) -> pl.DataFrame:
+    pairs = texts.select("skeleton", "placeholders").iter_rows()
+    return entries(texts["key"], [_findings(*pair) for pair in pairs])
+
+
+def _findings(skeleton: str, placeholders: str) -> list[Finding]:
+    named = {placeholders[place]: place for place in places_of(Kind.DECISION, placeholders)}
+    if _STILL_OPEN.search(skeleton) or not (named or NOUNS[Kind.DECISION].search(skeleton)):
+        return []
+    subjects: Sequence[int | None] = list(named.values())
+    days: Sequence[int | None] = places_of(DATE, placeholders)
+    return [
+        suspected(
+            finding(skeleton, 0, Kind.DECISION, Effect.FINAL, 0.0, subject, day),
+            Suspicion.DATE_CHECK,
+        )
+        for subject in subjects or [None]
+        for day in days or [None]
+    ]

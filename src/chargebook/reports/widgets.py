@@ -1,0 +1,29 @@
+"""Tables and text for a terminal."""
+
+from rich import box
+from rich.table import Column, Table
+from rich.text import Text
+
+from chargebook.reports.plain import inert
+
+
+def table(*titles: str) -> Table:
+    """A title's first character may be `>` to align right, or `*` for the prose that wraps."""
+    columns = (
+        Column(
+            text(title.lstrip(">*")),
+            justify="right" if title[0] == ">" else "left",
+            overflow="fold",
+            no_wrap=title[0] == ">",
+            max_width=None if title[0] in ">*" else 36,
+        )
+        for title in titles
+    )
+    return Table(
+        *columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True
+    )
+
+
+def text(value: object, style: str = "") -> Text:
+    """Rich reads markup in strings, but not in `Text`."""
+    return Text(inert(value), style)
