@@ -7,7 +7,7 @@ from chargebook.book.claims import Kind
 from chargebook.book.tables import Book
 from chargebook.notes import masking
 from chargebook.notes.days import days
-from chargebook.notes.encoding import sentences
+from chargebook.notes.sentences import sentences
 
 NAMES = {masking.DATE: "<date>", masking.AMOUNT: "<amount>", masking.REFERENCE: "<ref>"}
 NAMES |= {masking.THIS_CASE: "<case>", masking.OTHER_CASE: "<other>"}
@@ -40,6 +40,7 @@ def masked(text):
         ("EV-99999 is another's", "<event0> is another's"),
         ("\ue400 poses", "<ref> poses"),
         ("it may be final", "it may be final"),
+        ("the second may stand", "the second may stand"),
     ],
 )
 def test_figures_become_placeholders(text, expected):
@@ -67,6 +68,7 @@ def meanings(text, written_on=None, earliest=date(2026, 3, 20), order=None):
         ),
         *("on the 7th of April", "Tuesday 7 April", "Apr. 7", "7 Apr '26", "7 Apr 26", "20260407"),
         *("2026-04-07T09:30", "07-Apr-26", "2026/4/7", "7th Apr. 2026"),
+        *("the seventh of April", "7\u00a0Apr", "7  April  2026", "7\u2013Apr\u20132026"),
     ],
 )
 def test_spellings_of_a_day_in_a_note(text):

@@ -19,6 +19,13 @@ MONTH_NAMES = (
     *("january", "february", "march", "april", "may", "june"),
     *("july", "august", "september", "october", "november", "december"),
 )
+_UNITS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth")
+_ORDINALS = (
+    *(*_UNITS, "tenth", "eleventh", "twelfth", "thirteenth", "fourteenth", "fifteenth"),
+    *("sixteenth", "seventeenth", "eighteenth", "nineteenth", "twentieth"),
+    *(*(f"twenty[- ]{unit}" for unit in _UNITS), "thirtieth", "thirty[- ]first"),
+)
+ORDINAL = f"(?:{'|'.join(_ORDINALS)})"
 
 _MONTHS = [name[:3] for name in MONTH_NAMES]
 _FILLER = re.compile(rf"\b(?:{WEEKDAY}|on|the|of)\b|(?<=\d)(?:st|nd|rd|th)(?![a-z])")
@@ -43,13 +50,17 @@ class Spelled:
 
 def readings(text: str) -> list[Spelled]:
     """Every real day that the text can mean: two for `03/04/2026`, none for `31 April`."""
-    parts = _PARTS.findall(_FILLER.sub(" ", text.lower()))
+    parts = _PARTS.findall(_FILLER.sub(" ", re.sub(ORDINAL, _in_digits, text.lower())))
     leap_year = 2000
     return [
         each
         for each in _candidates(parts)
         if 1900 < (each.year or leap_year) < 2200 and each.in_year(each.year or leap_year)
     ]
+
+
+def _in_digits(word: re.Match[str]) -> str:
+    return next(str(day) for day, each in enumerate(_ORDINALS, 1) if re.fullmatch(each, word[0]))
 
 
 def _candidates(parts: list[str]) -> list[Spelled]:

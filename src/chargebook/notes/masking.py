@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from chargebook.book.calendar import MONTH, WEEKDAY
+from chargebook.book.calendar import MONTH, ORDINAL, WEEKDAY
 from chargebook.book.claims import Kind
 from chargebook.book.tables import Book
 
@@ -19,7 +19,8 @@ MOST_SUBJECTS = 1024
 _FIRST_SUBJECT = {Kind.EVENT: 0xE400, Kind.DECISION: 0xE800, Kind.POSTING: 0xEC00}
 
 _DAY = r"[0-3]?[0-9](?:st|nd|rd|th)?"
-_YEAR = r"(?:,? ?20[0-9]{2}|[-/.](?:20)?[0-9]{2}| ?['\u2019][0-9]{2})"
+_GAP = r"[ \u00a0\u202f]{1,2}"
+_YEAR = rf"(?:,?(?:{_GAP})?20[0-9]{{2}}|[-/.\u2013](?:20)?[0-9]{{2}}| ?['\u2019][0-9]{{2}})"
 _DATE = "|".join(
     (
         rf"(?:{WEEKDAY},? )?(?:"
@@ -28,8 +29,9 @@ _DATE = "|".join(
                 rf"20[0-9]{{2}}[-/.](?:[01]?[0-9]|{MONTH})[-/.][0-3]?[0-9](?:T[0-9:]+Z?)?",
                 r"[0-3]?[0-9][-/.][0-3]?[0-9][-/.](?:20)?[0-9]{2}",
                 rf"[0-3]?[0-9]{MONTH}(?:20)?[0-9]{{2}}",
-                rf"(?:on the |the )?{_DAY}(?: of |[-/ ]|\. ?)?{MONTH}(?:\.?{_YEAR}| [2-3][0-9])?",
-                rf"{MONTH}(?:\.? ?|[-/]| the ){_DAY}{_YEAR}?",
+                rf"(?:on the |the )?(?:{_DAY}(?: of |[-/\u2013]|{_GAP}|\. ?)?|{ORDINAL} of ){MONTH}"
+                rf"(?:\.?{_YEAR}| [2-3][0-9])?",
+                rf"{MONTH}(?:\.?(?:{_GAP})?|[-/]| the ){_DAY}{_YEAR}?",
                 r"[0-3]?[0-9]/[0-3]?[0-9]",
                 r"20[2-9][0-9][01][0-9][0-3][0-9]",
             )
