@@ -24,7 +24,7 @@ def run(all_six, **changes):
 def test_a_figure_that_leaves_its_band_exits_1_and_says_why(evaluate, monkeypatch):
     bands = [evaluate(*VOCAB).rows["vocab_neg"]["history"]["bands"] for _ in range(4)]
     assert [bool(each) for each in bands] == [False, False, False, True]
-    monkeypatch.setattr(floors, "_PATTERNS", {})
+    monkeypatch.setattr(floors, "PATTERNS", {})
     monkeypatch.setattr(floors.Floor, "version", "2")
     said = evaluate(*VOCAB, status=1).stderr
     assert "all_six is 41, outside" in said

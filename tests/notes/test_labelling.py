@@ -43,7 +43,6 @@ def test_ids_days_and_amounts_become_slots():
         ),
         (["EV-1 is back", "restored", "EV-1"], [Label("restored", "EV", None)]),
         (["ND-1 may fall", "none"], []),
-        (["ND-1 may fall", ""], []),
     ],
 )
 def test_what_is_obvious_may_be_left_blank(row, labels):
@@ -68,6 +67,9 @@ def test_a_file_as_a_spreadsheet_saves_it():
         (["ND-1 fell 3 May, heard 5 May", "set_aside"], "several dates"),
         (["ND-1 fell 3 May", "set_aside", "", "4 May"], "no date that is 4 May"),
         (["it fell", "set_aside", "posting"], "not something that can be set_aside"),
+        (["ND-1 fell", ""], "'' is not one of"),
+        (["ND-1 fell", "reversed", "ND-1"], "ids like ND-1 are decisions"),
+        (["TX-1 is back", "restored", "TX-1"], "what kind of id TX-1 is"),
         (["", "final"], "the text is blank"),
     ],
 )

@@ -40,6 +40,7 @@ def masked(text):
         ("EV-99999 is another's", "<event0> is another's"),
         ("\ue400 poses", "<ref> poses"),
         ("it may be final", "it may be final"),
+        ("10 June\u201312 June, Jun 3-14", "<date>\u2013<date>, <date>-14"),
         ("the second may stand", "the second may stand"),
     ],
 )
@@ -68,7 +69,14 @@ def meanings(text, written_on=None, earliest=date(2026, 3, 20), order=None):
         ),
         *("on the 7th of April", "Tuesday 7 April", "Apr. 7", "7 Apr '26", "7 Apr 26", "20260407"),
         *("2026-04-07T09:30", "07-Apr-26", "2026/4/7", "7th Apr. 2026"),
-        *("the seventh of April", "7\u00a0Apr", "7  April  2026", "7\u2013Apr\u20132026"),
+        *(
+            "the seventh of April",
+            "7 Apr 25",
+            "Apr-07-26",
+            "7\u00a0Apr",
+            "7  April  2026",
+            "7\u2013Apr\u20132026",
+        ),
     ],
 )
 def test_spellings_of_a_day_in_a_note(text):
@@ -100,3 +108,8 @@ def test_sentences_do_not_end_at_abbreviations():
     assert [text[start:end] for start, end in sentences(text)] == [
         *("Mr. Lee asked.", '"Final?"', "Yes, eff. today", "thanks"),
     ]
+
+
+@pytest.mark.parametrize("gap", ["-", " ", "\u2011", "-\n"])
+def test_a_day_in_words_is_read_whole(gap):
+    assert meanings(f"twenty{gap}first of April") == [date(2026, 4, 21)]

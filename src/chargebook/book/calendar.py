@@ -23,7 +23,7 @@ _UNITS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "ei
 _ORDINALS = (
     *(*_UNITS, "tenth", "eleventh", "twelfth", "thirteenth", "fourteenth", "fifteenth"),
     *("sixteenth", "seventeenth", "eighteenth", "nineteenth", "twentieth"),
-    *(*(f"twenty[- ]{unit}" for unit in _UNITS), "thirtieth", "thirty[- ]first"),
+    *(*(rf"twenty\W{{0,2}}{unit}" for unit in _UNITS), "thirtieth", r"thirty\W{0,2}first"),
 )
 ORDINAL = f"(?:{'|'.join(_ORDINALS)})"
 

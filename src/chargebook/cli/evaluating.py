@@ -60,6 +60,8 @@ def evaluate(
 ) -> int:
     if output.plots and output.plots.suffix.lower() not in _PLOT_FORMATS:
         raise OutputError(f"{output.plots} must end in one of: {', '.join(_PLOT_FORMATS)}.")
+    if output.plots and not output.plots.parent.is_dir():
+        raise OutputError(f"{output.plots} cannot be written: there is no such folder.")
     file = output.history or history.default_file()
     earlier = list(history.load(file).values())
     if _list_disagreements(found):

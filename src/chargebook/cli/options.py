@@ -84,7 +84,9 @@ LanguageModelUrl = Annotated[
 ]
 Budget = Annotated[
     str | None,
-    setting("budget", "The most to spend on the language model; 5 if not given.", metavar="AMOUNT"),
+    setting(
+        "budget", "The most to spend on a model that has a price; 5 if not given.", metavar="AMOUNT"
+    ),
 ]
 RateCard = Annotated[
     Path | None, setting("rate_card", "Your own prices for language models.", metavar="FILE")

@@ -70,6 +70,8 @@ def write(
 ) -> None:
     """Five tables and their key, whole or not at all. Without `notes`, columns decide each case."""
     folder = folder.resolve()
+    if key.suffix.lower() != ".jsonl" or key.resolve() == folder:
+        raise OutputError(f"The key is a file whose name ends in .jsonl, not {key}.")
     if key.exists() or (folder.exists() and (not folder.is_dir() or any(folder.iterdir()))):
         raise OutputError(f"{key if key.exists() else folder} exists already; choose another name.")
     try:

@@ -48,9 +48,11 @@ def default_file() -> Path:
 
 
 def run_of(row: Figures) -> Run:
-    cost = row["cost_per_case"]
     figures = {name: row[name] for name in _COUNTS} | row.get("fields", {})
-    figures["billionths_per_case"] = None if cost is None else int(Decimal(cost) * BILLION)
+    # The currency is in the figure's name, so that two currencies are never one figure.
+    if row["currency"] and row["cost_per_case"]:
+        cost = int(Decimal(row["cost_per_case"]) * BILLION)
+        figures[f"billionths of {row['currency']} a case"] = cost
     for kind, counts in (row["injections"] or {}).items():
         figures[f"changed by {kind}"] = counts["changed"]
     return Run.model_validate(row | {"at": datetime.now(UTC), "figures": figures})

@@ -140,11 +140,14 @@ def _read(path: Path, book: Book) -> pl.DataFrame:
 
 
 def _objects(path: Path) -> list[tuple[int, Any]]:
-    """The lines of JSONL, or the members of one JSON array."""
+    """The lines of JSONL, or the members of one JSON array or of a report's `cases`."""
     try:
         text = read_text(path)
-        if text.lstrip().startswith("["):
-            return list(enumerate(_parsed(text), start=1))
+        first = text.strip().partition("\n")[0].rstrip()
+        if first.startswith("[") or (first.startswith("{") and not first.endswith("}")):
+            whole = _parsed(text)
+            entries = whole if isinstance(whole, list) else whole.get("cases", [whole])
+            return list(enumerate(entries if isinstance(entries, list) else [whole], start=1))
     except OSError as error:
         message = f"cannot be read: {error.strerror}"
         raise InputError([Problem(legible(path), None, message)]) from error

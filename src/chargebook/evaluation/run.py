@@ -5,7 +5,7 @@ import logging
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -16,7 +16,7 @@ from chargebook.book.errors import InputError, Problem
 from chargebook.book.tables import Book
 from chargebook.evaluation import books, costs, figures, graders, injections, keys
 from chargebook.evaluation.figures import Figures
-from chargebook.notes.llm.rates import RateCard, Tokens, cost_text
+from chargebook.notes.llm.rates import RateCard, Usage, cost_text
 from chargebook.notes.reader import Progress, Reader
 from chargebook.notes.wordings import TIERS
 from chargebook.pipeline import readers
@@ -27,6 +27,10 @@ from chargebook.rulebook.model import Rulebook
 MATCHER = "matcher"
 FLOORS = ("modal", *readers.WORD_LISTS, MATCHER)
 LEFT_OUT_CASES = 1280
+_MEASURES = (
+    *(*figures.COUNTS, "date_check", "seconds_per_case", "seconds_at_volume"),
+    *("tokens", "cost_per_case", "currency", "prices", "injections"),
+)
 _log = logging.getLogger(__name__)
 
 
@@ -86,9 +90,11 @@ def scores(
 ) -> list[Score]:
     """By book, and then by reader."""
     by_book: list[list[Score]] = [[] for _ in subjects]
+    is_paid = set(plan.readers) & set(readers.LANGUAGE_MODELS)
+    calls = readers.connect(settings) if is_paid else None
     for name in plan.readers:
         own = replace(settings, as_at=None, reader="modal" if name == MATCHER else name)
-        reader = readers.build(own, progress, timed=True)
+        reader = readers.build(own, progress, timed=True, calls=calls)
         for found, subject in zip(by_book, subjects, strict=True):
             found.append(_score(name, reader, subject, plan, own, progress))
     for found in by_book:
@@ -106,62 +112,55 @@ def scores(
 def _score(
     name: str, reader: Reader, subject: Subject, plan: Plan, settings: Settings, progress: Progress
 ) -> Score:
-    book, cases = subject.keyed.book, subject.keyed.key.height
-    run = partial(_results, subject.rulebook, reader, settings, progress)
-    usage = getattr(reader, "usage", None)
+    book, timed = subject.keyed.book, costs.Timed(reader)
+    run = partial(_results, subject.rulebook, timed, settings, progress)
+    usage: Usage | None = getattr(reader, "usage", None)
     if usage:
         usage.reset()
     started = time.perf_counter()
-    found: pl.DataFrame | None = run(book)
+    found = run(book)
     seconds = time.perf_counter() - started
-    if name == MATCHER and found is not None:
-        found = graders.as_the_matcher_has_it(found)
-    graded = None if found is None else graders.grade(found, subject.keyed.key)
-    is_replay = bool(usage and usage.reused)
-    is_checked = graded is not None and readers.is_model(settings.reader)
+    answers = graders.as_the_matcher_has_it(found) if name == MATCHER else found
+    graded = None if answers is None else graders.grade(answers, subject.keyed.key)
 
-    row: Figures = {"reader": name, "cases": cases, **dict.fromkeys(figures.COUNTS)}
-    row |= {"book": subject.name} | ({} if graded is None else figures.summary(graded))
-    row["date_check"] = None
-    if graded is not None and is_checked and subject.rulebook.review.date_check:
-        row["date_check"] = figures.date_check(graded)
-    row |= costs.time_taken(None if is_replay or name == MATCHER else seconds, cases, plan.volume)
-    row |= _cost(usage.tokens if usage else None, bool(usage), cases, plan, settings)
-    row["injections"] = None
+    scale, is_replay = costs.Scale.of(book, plan.volume), bool(usage and usage.reused)
+    row: Figures = {"reader": name, "book": subject.name, **asdict(scale)}
+    row |= dict.fromkeys(_MEASURES) | {"replayed": is_replay}
+    if graded is not None:
+        row |= figures.summary(graded)
+        if readers.is_model(settings.reader) and subject.rulebook.review.date_check:
+            row["date_check"] = figures.date_check(graded)
+    if name != MATCHER and not is_replay:
+        row |= scale.time(seconds, timed.seconds)
+    row["setup"] = {
+        "chargebook": chargebook.__version__,
+        "reader_version": reader.version,
+        "date_order": settings.date_order,
+        **subject.rulebook.review.model_dump(),
+    }
+    if usage:
+        card, model = plan.cards[0], (settings.llm or "").partition(":")[2]
+        rate = card.models.get(model)
+        row["setup"] |= {"llm": settings.llm, "rate": rate and rate.model_dump(mode="json")}
+        row["currency"] = card.currency
+        if usage.tokens:
+            row |= {
+                "tokens": usage.tokens._asdict(),
+                "prices": scale.prices(usage.tokens, plan.cards),
+            }
+            own = (each["cost_per_case"] for each in row["prices"] if each["model"] == model)
+            row["cost_per_case"] = next(own) if rate else None
+    else:
+        row["cost_per_case"] = cost_text(0)
     if plan.injections and name != MATCHER:
         row["injections"] = injections.measure(book, subject.rulebook, run)
-    row |= {
-        "measured": _measured(subject),
-        "setup": {
-            "chargebook": chargebook.__version__,
-            "reader_version": reader.version,
-            "llm": settings.llm if usage else None,
-            "date_order": settings.date_order,
-            **subject.rulebook.review.model_dump(),
-        },
-        "replayed": is_replay,
-    }
-    return Score(row, graded)
+    return Score(row | {"measured": _measured(subject)}, graded)
 
 
 def _results(
     rulebook: Rulebook, reader: Reader, settings: Settings, progress: Progress, book: Book
 ) -> pl.DataFrame:
     return pl.concat(results(book, rulebook, reader, settings, progress))
-
-
-def _cost(
-    tokens: Tokens | None, is_paid: bool, cases: int, plan: Plan, settings: Settings
-) -> Figures:
-    prices = costs.priced(tokens, cases, plan.volume, plan.cards) if tokens else []
-    model = (settings.llm or "").partition(":")[2]
-    own = next((each["cost_per_case"] for each in prices if each["model"] == model), None)
-    return {
-        "volume": plan.volume,
-        "tokens": tokens and tokens._asdict(),
-        "cost_per_case": own if is_paid else cost_text(0),
-        "prices": prices,
-    }
 
 
 def _measured(subject: Subject) -> dict[str, str]:

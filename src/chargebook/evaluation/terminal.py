@@ -102,10 +102,9 @@ def _costs(rows: Sequence[Figures]) -> Iterator[Sequence[str]]:
         if row["seconds_per_case"] is not None:
             minutes = row["seconds_at_volume"] / 60
             times = (f"{row['seconds_per_case'] * 1000:,.1f} ms", f"{minutes:,.1f} min")
-        cost = row["cost_per_case"]
-        is_free = cost is not None and not row["tokens"]
-        yield row["reader"], "", *times, "free" if is_free else cost or _UNMEASURED
-        for price in row["prices"]:
+        cost = row["cost_per_case"] if row["currency"] else "free"
+        yield row["reader"], "", *times, cost or _UNMEASURED
+        for price in row["prices"] or ():
             yield (
                 *("", f"{price['model']} ({price['rate_card']})", "", "", price["cost_per_case"]),
                 f"{price['cost_at_volume']} {price['currency']}",

@@ -2,7 +2,7 @@
 
 Missing that a win became final is the one misreading that leaves no trace: the case reconciles and
 its credit is never asked for. So every day in such a note is put to the rulebook as the day of
-finality, unless the note says in so many words that the decision is still open.
+finality, unless the note says that the decision is still provisional, and nothing to the contrary.
 """
 
 import re
@@ -16,12 +16,13 @@ from chargebook.book.claims import Effect, Kind, Suspicion
 from chargebook.book.tables import Book
 from chargebook.notes import unmasking
 from chargebook.notes.findings import Finding, entries, finding, suspected
-from chargebook.notes.floors import NOUNS, places_of
+from chargebook.notes.floors import NOUNS, PATTERNS, places_of
 from chargebook.notes.masking import DATE
 
+_OUTCOME = re.compile(r"(?i)\b(?:outcome|result|verdict|win|won|final\w*)\b")
 _STILL_OPEN = re.compile(
-    r"(?i)\b(?:(?:still|remains?|stays?) (?:\w+ ){0,2}(?:prov\w*|interim|preliminary|open|pending)"
-    r"|(?:not|n['\u2019]t) (?:yet )?(?:been |become |gone )?final)"
+    r"(?i)(?:still|remains?|stays?) (?:\w+ ){0,2}(?:prov\w*|interim|preliminary)"
+    r"|(?:\bnot|n['\u2019]t) (?:yet )?(?:been |become |gone )?final\w*"
 )
 
 
@@ -39,7 +40,10 @@ def _find(texts: pl.DataFrame) -> pl.DataFrame:
 
 def _findings(skeleton: str, placeholders: str) -> list[Finding]:
     named = {placeholders[place]: place for place in places_of(Kind.DECISION, placeholders)}
-    if _STILL_OPEN.search(skeleton) or not (named or NOUNS[Kind.DECISION].search(skeleton)):
+    if not (named or NOUNS[Kind.DECISION].search(skeleton) or _OUTCOME.search(skeleton)):
+        return []
+    rest, denials = _STILL_OPEN.subn(" ", skeleton)
+    if denials and not PATTERNS[Kind.DECISION, Effect.FINAL].search(rest):
         return []
     subjects: Sequence[int | None] = list(named.values())
     days: Sequence[int | None] = places_of(DATE, placeholders)

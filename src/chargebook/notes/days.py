@@ -53,8 +53,12 @@ def _absolute(
     for each in preferred or [each for each in spellings if each.order != "ymd"]:
         options = [each.in_year(year) for year in (start.year, start.year + 1)]
         upcoming = [day for day in options if day and day >= start]
-        if day := each.in_year(each.year) if each.year else next(iter(upcoming), None):
-            yield day
+        written = each.in_year(each.year) if each.year else None
+        if written:
+            yield written
+        # A year before the case began is a slip, or no year at all: "7 Apr 25 cases".
+        if not written or written < earliest - _LOOKS_BACK:
+            yield from upcoming[:1]
 
 
 def _relative(text: str, written_on: date) -> date | None:

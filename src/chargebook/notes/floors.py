@@ -32,7 +32,7 @@ _DECIDING = {
         r"reversed|rvsd|rev'?d|backed out|written back|undone|cancell?ed|offset|contra'?d"
     ),
 }
-_PATTERNS = {key: re.compile(rf"(?i)\b(?:{words})\b") for key, words in _DECIDING.items()}
+PATTERNS = {key: re.compile(rf"(?i)\b(?:{words})\b") for key, words in _DECIDING.items()}
 NOUNS = {
     Kind.EVENT: re.compile(r"(?i)\b(?:chargeback|c/?b|pre-? ?arb\w*)\b"),
     Kind.DECISION: re.compile(r"(?i)\b(?:dec(?:ision|n)|ruling|determination|award|prov\w*)\b"),
@@ -74,7 +74,7 @@ class Floor:
             for span in sentences(skeleton)
             if not (self.heeds_negation and _NEGATION.search(skeleton, *span))
         ]
-        for number, ((kind, effect), pattern) in enumerate(_PATTERNS.items()):
+        for number, ((kind, effect), pattern) in enumerate(PATTERNS.items()):
             word = next(filter(None, (pattern.search(skeleton, *span) for span in spans)), None)
             rows = places_of(kind, placeholders)
             if word and (rows or NOUNS[kind].search(skeleton)):

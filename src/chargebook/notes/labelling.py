@@ -79,14 +79,17 @@ def _kinds(effect: Effect | None) -> list[Kind]:
 
 def _book(notes: list[list[Labelled]]) -> Book:
     """Each note gets a case of its own, with one id of each shape that the labels show."""
-    shapes = dict(KIND_OF)
-    rows = []
+    shapes, rows, problems = dict(KIND_OF), [], []
     for number, claims in enumerate(notes):
         for claim in claims:
             if len(kinds := _kinds(claim.effect)) == 1 and re.search("[0-9]", claim.subject):
                 rows.append((number, claim.subject.upper(), kinds[0].value))
-                if prefix := re.match(r"([A-Z]+)[-_#]?[0-9]", claim.subject.upper()):
-                    shapes[prefix[1]] = kinds[0]
+                prefix = re.match(r"([A-Z]+)[-_#]?[0-9]", claim.subject.upper())
+                if prefix and (kind := shapes.setdefault(prefix[1], kinds[0])) != kinds[0]:
+                    fault = f"ids like {claim.subject} are {kind}s, which cannot be {claim.effect}"
+                    problems.append(Problem(claim.source, claim.row, fault))
+    if problems:
+        raise InputError(problems)
     rows += [
         (number, f"{prefix}-0", kind.value)
         for number in range(len(notes))
@@ -137,6 +140,8 @@ def _subject(claim: Labelled, written: list[tuple[str, str]]) -> str:
             re.sub(r"\D", "", claim.subject),
         ):
             return slot
+    if claim.effect == Effect.RESTORED and claim.subject.upper() in claim.text.upper():
+        raise ValueError(f"no row with another effect shows what kind of id {claim.subject} is")
     raise ValueError(f"the note does not name {claim.subject} as a row that can be {claim.effect}")
 
 

@@ -7,14 +7,11 @@ and it grows when the reader is trained on a desk's own notes.
 import re
 from collections.abc import Container, Iterable
 
-from chargebook.notes.sentences import sentences
-
 # Vowel signs in Indic scripts are not letters, and one Chinese character is a word.
 _WORD = re.compile(r"(?:[^\W\d_]|[\u0900-\u0dff]){2,}|[\u3400-\u9fff]")
 _LOAN_WORDS = {"chargeback", "representment", "issuer", "merchant", "journal", "manual", "final"}
-"""Desks use these in every language, so they show nothing."""
-_MOST_STRANGE = 0.6
-_FEWEST_BYTES = 22
+_CLAUSE_END = re.compile(r"[.!?;:,()\n]")
+_MOST_STRANGE = 0.5
 
 
 def words(text: str) -> list[str]:
@@ -27,17 +24,19 @@ def vocabulary_of(texts: Iterable[str]) -> str:
 
 
 def is_foreign(text: str, vocabulary: Container[str]) -> bool:
-    """Whether the whole note, or a sentence that is more than a greeting, is mostly strange."""
-    parts = (words(text[start:end]) for start, end in sentences(text))
-    judged = (words(text), *(part for part in parts if _is_long(part)))
-    for part in judged:
-        own = [word for word in part if word not in _LOAN_WORDS]
-        strange = [word for word in own if word not in vocabulary]
-        if len("".join(strange)) > _MOST_STRANGE * len("".join(own)):
+    """Whether the whole note is mostly strange words, or any clause is and has two of them."""
+    clauses = [_telling(clause) for clause in _CLAUSE_END.split(text)]
+    whole = [word for clause in clauses for word in clause]
+    for part, fewest in ((whole, 1), *((clause, 2) for clause in clauses)):
+        strange = [word for word in part if word not in vocabulary]
+        if len(strange) >= fewest and len("".join(strange)) > _MOST_STRANGE * len("".join(part)):
             return True
     return False
 
 
-def _is_long(part: list[str]) -> bool:
-    # In bytes, since scripts that take more of them say more with each letter.
-    return len("".join(part).encode()) >= _FEWEST_BYTES
+def _telling(clause: str) -> list[str]:
+    """Its words, less loan words and names, which are alike in every language."""
+    found = _WORD.findall(clause)
+    is_name = all(word.istitle() for word in found) and len(found) > 1
+    kept = (word for n, word in enumerate(found) if not (word.istitle() and (n or is_name)))
+    return [word for word in map(str.lower, kept) if word not in _LOAN_WORDS]

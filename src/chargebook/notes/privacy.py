@@ -62,20 +62,32 @@ def _is_card(groups: list[str]) -> bool:
 
 
 def mask_people(text: str) -> str:
-    return _mask_names(pl.select(without_contacts(pl.lit(text))).item(), None)
+    return _mask_names(pl.select(_without_contacts(pl.lit(text))).item(), None)
 
 
-def without_contacts(text: pl.Expr) -> pl.Expr:
+def _without_contacts(text: pl.Expr) -> pl.Expr:
     for pattern, replacement in _CONTACTS.items():
         text = text.str.replace_all(pattern, replacement)
     return text
+
+
+def blank_contacts(texts: pl.Series) -> pl.Series:
+    """Contact details become spaces, so that offsets into the text still hold."""
+    for pattern in _CONTACTS:
+        suspects = texts.filter(texts.str.contains(pattern)).unique()
+        blanked = [
+            re.sub("|".join(map(re.escape, found)), lambda each: " " * len(each[0]), text)
+            for text, found in zip(suspects, suspects.str.extract_all(pattern), strict=True)
+        ]
+        texts = texts.replace(suspects, pl.Series(blanked, dtype=pl.String))
+    return texts
 
 
 def with_quotes(claims: pl.DataFrame, notes: pl.DataFrame) -> pl.DataFrame:
     """Adds each claim's `quote`, with contact details and recognisable names masked."""
     texts = notes.select("text", "author", note_no="row_no")
     start, end = pl.col("quote_start"), pl.col("quote_end")
-    quote = without_contacts(pl.col("text").str.slice(start, end - start).str.strip_chars())
+    quote = _without_contacts(pl.col("text").str.slice(start, end - start).str.strip_chars())
     quoted = claims.join(texts, on="note_no", maintain_order="left").with_columns(quote=quote)
     if quoted.is_empty():
         return quoted.drop("text", "author")

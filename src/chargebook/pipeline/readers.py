@@ -1,11 +1,16 @@
 """Readers by name."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from chargebook.book.errors import ChargebookError
 from chargebook.notes.floors import Floor
 from chargebook.notes.reader import NoReader, Progress, Reader
 from chargebook.pipeline.settings import Settings
+
+if TYPE_CHECKING:
+    from chargebook.notes.llm.calls import Calls
+    from chargebook.notes.local import LocalReader
 
 COLUMNS_ONLY = ("none", "modal")
 WORD_LISTS = {"vocab": (False, False), "vocab_neg": (True, False), "vocab_date": (True, True)}
@@ -29,41 +34,54 @@ def is_model(name: str) -> bool:
     return name not in (*COLUMNS_ONLY, *WORD_LISTS)
 
 
-def build(settings: Settings, progress: Progress, *, timed: bool = False) -> Reader:
+def connect(settings: Settings) -> "Calls":
+    """Readers that are built on the same calls share one budget."""
+    try:
+        from chargebook.notes.llm import calls, providers, rates
+    except ModuleNotFoundError as error:
+        raise ChargebookError(
+            "A language model needs the llm extra: pip install '.[llm]' in a clone."
+        ) from error
+    provider = providers.connect(settings.llm or "", settings.llm_url)
+    card = rates.load_rate_card(settings.rate_card)
+    return calls.Calls(provider, card, settings.budget, settings.cache_folder)
+
+
+def build(
+    settings: Settings, progress: Progress, *, timed: bool = False, calls: "Calls | None" = None
+) -> Reader:
     """A reader to be `timed` has its model ready, and remembers no note that is free to read."""
     name, order = settings.reader, settings.date_order
     if name in COLUMNS_ONLY:
         return NoReader()
     if name in WORD_LISTS:
         return Floor(*WORD_LISTS[name], order, settings.as_at)
+    if name not in LANGUAGE_MODELS:
+        return _local(settings, progress, timed=timed)
+    calls = calls or connect(settings)
+    from chargebook.notes.llm.reader import LanguageModelReader
+
+    return LanguageModelReader(
+        calls,
+        settings.cache_folder if settings.cache else None,
+        canary=settings.canary,
+        first=None if name == "llm" else _local(settings, progress, timed=timed),
+        date_order=order,
+        progress=progress,
+    )
+
+
+def _local(settings: Settings, progress: Progress, *, timed: bool) -> "LocalReader":
     from chargebook.notes import local, weights
 
-    cache_dir = settings.cache_folder
-    on_this_machine = local.LocalReader(
-        cache_dir,
+    reader = local.LocalReader(
+        settings.cache_folder,
         model_dir=settings.model_dir,
         cache=settings.cache and not timed,
-        date_order=order,
+        date_order=settings.date_order,
         progress=progress,
-        trained=weights.SHIPPED if name in NAMES else Path(name),
+        trained=weights.SHIPPED if settings.reader in NAMES else Path(settings.reader),
     )
-    if timed and name != "llm":
-        on_this_machine.prepare()
-    if name not in LANGUAGE_MODELS:
-        return on_this_machine
-    try:
-        from chargebook.notes.llm import calls, providers, rates, reader
-    except ModuleNotFoundError as error:
-        raise ChargebookError(
-            f"The reader {name} needs the llm extra: pip install '.[llm]' in a clone."
-        ) from error
-    provider = providers.connect(settings.llm or "", settings.llm_url)
-    card = rates.load_rate_card(settings.rate_card)
-    return reader.LanguageModelReader(
-        calls.Calls(provider, card, settings.budget, cache_dir),
-        cache_dir if settings.cache else None,
-        canary=settings.canary,
-        first=None if name == "llm" else on_this_machine,
-        date_order=order,
-        progress=progress,
-    )
+    if timed:
+        reader.prepare()
+    return reader

@@ -13,7 +13,7 @@ from chargebook.sources.text import legible, read_text
 _COLUMNS = ("text", "effect", "subject", "day", "case")
 _ALSO_CALLED = {"note": "text", "notetext": "text", "label": "effect", "effectiveday": "day"}
 _EFFECTS = {squeezed(effect): effect for effect in Effect}
-_NO_EFFECT = ("", "none", "nochange", "filler", *(f"not{name}" for name in _EFFECTS))
+_NO_EFFECT = ("none", "nochange", "filler", *(f"not{name}" for name in _EFFECTS))
 
 
 def read_labels(path: Path) -> list[Labelled] | None:

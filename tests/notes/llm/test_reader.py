@@ -41,6 +41,8 @@ class Handler(BaseHTTPRequestHandler):
             usage = {"prompt_tokens": 820, "completion_tokens": 30}
             usage["prompt_tokens_details"] = {"cached_tokens": 800}
             reply = {"choices": [{"message": {"content": text}}], "usage": usage}
+        if server.usage is not None:
+            reply["usage"] = server.usage
         data = server.raw or json.dumps(reply).encode()
         self.send_response(status)
         self.send_header("Content-Type", "text/html" if server.raw else "application/json")
@@ -58,6 +60,7 @@ def server(request, book, tmp_path, monkeypatch):
     monkeypatch.setenv("CHARGEBOOK_LLM_KEY", KEY)
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as made:
         made.requests, made.statuses, made.raw, made.vendor = [], [], None, request.param
+        made.usage = None
         made.status_of = lambda note: 200
         made.canary = claims("final DECISION-1 DATE-1 certain")
         made.answer = claims("reversed POSTING-1 DATE-1 certain")
@@ -88,11 +91,11 @@ def many(count):
 
 
 def test_a_claim_decides_the_case_and_no_figure_or_contact_is_sent(server):
-    found = server.run(f"{REVERSAL} It was 64.90; ask ann@example.com.")
+    found = server.run(f"{REVERSAL} It was 64.90; ask ann@example.com or 415-555-0199 now.")
     assert (found["verdict"], found["reversed"]) == ("RECONCILED", ["PST-4008"])
     assert str(found["rests_on"][0]["effective"]) == "2026-05-20"
     assert json.loads(server.requests[-1][2]["messages"][-1]["content"]) == {
-        "note": "[REFERENCE] reversed [POSTING-1] on [DATE-1]. It was [AMOUNT]; ask [e-mail]."
+        "note": "[REFERENCE] reversed [POSTING-1] on [DATE-1]. It was [AMOUNT]; ask or now."
     }
 
 
@@ -115,10 +118,11 @@ def test_an_answer_has_no_field_for_money_an_act_or_a_person():
     assert fields["additionalProperties"] is False
 
 
-@pytest.mark.parametrize("subject", ["POSTING-2", "PST-4007", "DATE-1"])
-def test_an_id_that_the_note_does_not_hold_is_dropped(server, subject):
-    server.answer = claims(f"reversed {subject} DATE-1 certain")
-    assert server.run()["verdict"] == "DUPLICATE"
+@pytest.mark.parametrize("subject", ["POSTING-2", "PST-4008", "DATE-1", "posting/arbitration fee"])
+def test_a_subject_that_the_note_does_not_hold_changes_nothing(server, subject):
+    server.answer = claims("reversed X DATE-1 certain").replace("X", subject)
+    found = server.run()
+    assert (found["verdict"], found["candidate"]) == ("HELD", "DUPLICATE")
 
 
 def test_an_id_that_is_not_on_the_case_changes_nothing(server):
@@ -138,6 +142,7 @@ def test_a_described_subject_is_resolved_by_code(server):
         '{"claims": [], "refund": "64.90"}',
         '{"claims": [{"effect": "reversed", "subj',
         claims("final POSTING-1 DATE-1 certain"),
+        claims("reversed POSTING-1 DATE-2 certain"),
         claims("reversed merchant DATE-1 certain"),
     ],
 )
@@ -162,6 +167,13 @@ def test_each_call_is_recorded_with_its_tokens_and_cost(server):
         assert line["tokens"] == {"input": 20, "cache_read": 800, "cache_write": 0, "output": 30}
         assert (line["cost"], line["rate_card"]) == (costs[server.vendor], "2026-08-21")
     assert len(server.record()) == 2
+
+
+@pytest.mark.parametrize("usage", [{}, {"prompt_tokens": -5, "completion_tokens": 1}])
+def test_an_answer_whose_tokens_are_not_counted_is_kept_at_no_known_cost(server, usage):
+    server.usage = usage
+    assert server.run()["verdict"] == "RECONCILED"
+    assert {(line["status"], line["cost"]) for line in server.record()} == {(200, None)}
 
 
 def test_a_fraction_of_a_billionth_is_rounded_up():
@@ -260,7 +272,8 @@ def test_evaluation_prices_the_tokens_and_does_not_time_a_replay(server, cli):
     assert first["tokens"] == again["tokens"]
     assert first["tokens"]["output"] == 30 * notes
     at_volume = {each["model"]: Decimal(each["cost_at_volume"]) for each in first["prices"]}
-    assert at_volume["claude-haiku-4-5"] == Decimal("0.25") * notes
+    assert first["distinct_notes"] == notes
+    assert at_volume["claude-haiku-4-5"] == Decimal("0.25") * first["notes"]
     assert Decimal(first["cost_per_case"]) * 8 == Decimal(server.record()[0]["cost"]) * notes
     assert (again["seconds_per_case"], again["replayed"]) == (None, True)
     assert "claude-haiku-4-5 (2026-08-21)" in cli(*command, "--format=terminal", "--details").stdout

@@ -32,7 +32,7 @@ class Calls:
     ) -> None:
         self.provider, self.card, self.rate = provider, card, card.models.get(provider.model)
         self.record = cache_dir / RECORD
-        self.made = self.spent = 0
+        self.spent = 0
         self._budget = int((_DEFAULT_BUDGET if budget is None else budget) * BILLION)
         self._reserved, self._turn = 0, threading.Condition()
         if not self.rate:
@@ -74,7 +74,7 @@ class Calls:
             return retrying(self._attempt, instructions, question, schema, worst)
         except CallError as error:
             raise ModelUnavailableError(
-                f"The language model at {self.provider.host} failed: {error}"
+                f"The language model at {self.provider.address} failed: {error}"
             ) from None
         finally:
             with self._turn:
@@ -111,7 +111,7 @@ class Calls:
         line = {
             "format": 1,
             "at": datetime.now(UTC).isoformat(timespec="seconds"),
-            "host": self.provider.host,
+            "address": self.provider.address,
             "model": self.provider.model,
             "prefix": _digest(instructions),
             "question": _digest(question),
@@ -123,7 +123,7 @@ class Calls:
             "rate_card": str(self.card.date),
         }
         with self._turn:
-            self.made, self.spent = self.made + 1, self.spent + charge
+            self.spent += charge
             try:
                 self.record.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
                 with self.record.open("a", encoding="utf-8") as file:

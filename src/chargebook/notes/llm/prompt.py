@@ -97,32 +97,32 @@ Examples:
 def question(skeleton: str, placeholders: str) -> str:
     pieces = zip(skeleton.split(masking.HOLE), _marks(placeholders), strict=False)
     marked = "".join(f"{text}[{mark}]" for text, mark in pieces)
-    return _question(marked + skeleton.rpartition(masking.HOLE)[2])
+    return _question(re.sub(" +", " ", marked + skeleton.rpartition(masking.HOLE)[2]))
 
 
 def findings(answer: str, skeleton: str, placeholders: str) -> list[Finding]:
-    """Raises `ValueError` for an answer that breaks the schema or contradicts itself."""
-    marks = _marks(placeholders)
+    """Raises `ValueError` for an answer that breaks the schema or cites what the note lacks."""
+    places = {mark.lower(): n for n, mark in reversed(list(enumerate(_marks(placeholders))))}
     found: list[Finding] = []
     for claim in _Answer.model_validate_json(answer).claims:
-        subject, day = (each.strip("[] ").upper() for each in (claim.subject, claim.day))
-        head, *words = subject.lower().split("/")
-        is_named = subject in marks and bool(masking.subject_of(placeholders[marks.index(subject)]))
-        if not is_named and re.search("[0-9]", head):
-            continue  # An id that the note does not hold.
-        kind = Kind(head.partition("-")[0])
-        if claim.effect not in EFFECTS_ON[kind]:
-            raise ValueError(f"a {kind} cannot be {claim.effect}")
+        head, *words = (part.strip("[] ") for part in claim.subject.lower().split("/"))
+        day = claim.day.lower().strip("[] ")
+        kind = Kind(head.partition("-")[0] if head in places else head)
         stage, form, order = (
             next((word for word in words if word in options), None)
             for options in DESCRIPTION.values()
         )
+        is_sound = (
+            claim.effect in EFFECTS_ON[kind]
+            and set(words) <= {stage, form, order}
+            and (day == "none" or (day in places and day.startswith("date")))
+        )
+        if not is_sound:
+            raise ValueError("the claim does not fit the note")
         found.append(
             finding(
                 *(skeleton, len(found), kind, claim.effect, _CONFIDENCE[claim.certainty]),
-                marks.index(subject) if is_named else None,
-                marks.index(day) if day in marks and day.startswith("DATE") else None,
-                (stage, form, order),
+                *(places.get(head), places.get(day), (stage, form, order)),
             )
         )
     return found

@@ -14,7 +14,8 @@ import openai
 from chargebook.book.errors import ChargebookError
 from chargebook.notes.llm.rates import Tokens
 
-MOST_OUTPUT_TOKENS = 2048
+MOST_OUTPUT_TOKENS = 4096
+"""An answer takes under a hundred, but some models think first."""
 KEY_VARIABLE = "CHARGEBOOK_LLM_KEY"
 _TIMEOUT_SECONDS = 120
 
@@ -36,7 +37,7 @@ class CallError(Exception):
 
 class Provider(Protocol):
     model: str
-    host: str
+    address: str
 
     def ask(self, instructions: str, question: str, schema: dict[str, Any]) -> Reply:
         """One attempt. Raises `CallError`."""
@@ -56,9 +57,8 @@ def connect(name: str, url: str | None) -> Provider:
     vendors_variable = f"{vendor.upper()}_API_KEY"
     # The vendor's own key is never sent to another address.
     key = os.environ.get(KEY_VARIABLE) or ("unused" if url else os.environ.get(vendors_variable))
-    if not key:
+    if not (key := (key or "").strip()):
         raise ChargebookError(f"The language model needs {KEY_VARIABLE} or {vendors_variable}.")
-    key = key.strip()
     if not (key.isascii() and key.isprintable()):
         raise ChargebookError("The language model's key has a character that no key can have.")
     return (_OpenAI if vendor == "openai" else _Anthropic)(model, url, key)
@@ -78,7 +78,7 @@ class _OpenAI:
         self._client = openai.OpenAI(
             api_key=key, base_url=url, max_retries=0, timeout=_TIMEOUT_SECONDS
         )
-        self.model, self.host, self._key = model, self._client.base_url.netloc.decode(), key
+        self.model, self.address, self._key = model, str(self._client.base_url), key
 
     def ask(self, instructions: str, question: str, schema: dict[str, Any]) -> Reply:
         with _translated(openai, self._key):
@@ -95,15 +95,10 @@ class _OpenAI:
                 },
             )
             text = "".join(each.message.content or "" for each in reply.choices)
-            if not (usage := reply.usage):
-                return Reply(text, None)
-            details = usage.prompt_tokens_details
-            read, written = (
-                int(getattr(details, name, None) or 0)
-                for name in ("cached_tokens", "cache_write_tokens")
-            )
-            fresh = usage.prompt_tokens - read - written
-            return Reply(text, Tokens(fresh, read, written, int(usage.completion_tokens)))
+            total, output = _counts(reply.usage, "prompt_tokens", "completion_tokens")
+            details = getattr(reply.usage, "prompt_tokens_details", None)
+            read, written = _counts(details, "cached_tokens", "cache_write_tokens", absent=0)
+            return Reply(text, _tokens(total - read - written, read, written, output))
 
 
 class _Anthropic:
@@ -113,7 +108,7 @@ class _Anthropic:
         self._client = anthropic.Anthropic(
             api_key=key, base_url=url, max_retries=0, timeout=_TIMEOUT_SECONDS
         )
-        self.model, self.host, self._key = model, self._client.base_url.netloc.decode(), key
+        self.model, self.address, self._key = model, str(self._client.base_url), key
 
     def ask(self, instructions: str, question: str, schema: dict[str, Any]) -> Reply:
         with _translated(anthropic, self._key):
@@ -126,16 +121,20 @@ class _Anthropic:
                 messages=[{"role": "user", "content": question}],
                 output_config={"format": {"type": "json_schema", "schema": schema}},
             )
-            usage = reply.usage
-            return Reply(
-                "".join(block.text for block in reply.content if block.type == "text"),
-                Tokens(
-                    int(usage.input_tokens),
-                    int(usage.cache_read_input_tokens or 0),
-                    int(usage.cache_creation_input_tokens or 0),
-                    int(usage.output_tokens),
-                ),
-            )
+            text = "".join(block.text for block in reply.content if block.type == "text")
+            fresh, output = _counts(reply.usage, "input_tokens", "output_tokens")
+            cached = ("cache_read_input_tokens", "cache_creation_input_tokens")
+            return Reply(text, _tokens(fresh, *_counts(reply.usage, *cached, absent=0), output))
+
+
+def _counts(usage: object, *names: str, absent: int = -1) -> list[int]:
+    given = (getattr(usage, name, None) for name in names)
+    return [count if isinstance(count, int) else absent for count in given]
+
+
+def _tokens(*counts: int) -> Tokens | None:
+    """An answer is kept even if its counts are missing or make no sense."""
+    return Tokens(*counts) if min(counts) >= 0 else None
 
 
 @contextmanager

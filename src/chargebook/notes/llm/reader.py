@@ -4,6 +4,7 @@ import hashlib
 import logging
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
@@ -19,7 +20,7 @@ from chargebook.notes.llm import prompt
 from chargebook.notes.llm.calls import Calls
 from chargebook.notes.llm.rates import Tokens, Usage
 from chargebook.notes.local import LocalReader
-from chargebook.notes.privacy import without_contacts
+from chargebook.notes.privacy import blank_contacts
 from chargebook.notes.reader import Progress, no_progress
 
 MOST_CHARACTERS = 20_000
@@ -47,7 +48,12 @@ class LanguageModelReader:
         """With no `cache_dir`, answers are not kept. With `first`, only its doubts are sent."""
         self.calls, self._first = calls, first
         self._date_order, self._progress = date_order, progress
-        identity = (calls.provider.host, calls.provider.model, prompt.INSTRUCTIONS, prompt.SCHEMA)
+        identity = (
+            calls.provider.address,
+            calls.provider.model,
+            prompt.INSTRUCTIONS,
+            prompt.SCHEMA,
+        )
         own_version = hashlib.sha256(repr(identity).encode()).hexdigest()[:16]
         self.version = f"{first.version}+{own_version}" if first else own_version
         self._cache = Cache(cache_dir and cache_dir / f"answers-{own_version}", _ANSWERS)
@@ -55,7 +61,8 @@ class LanguageModelReader:
         self.usage = Usage()
 
     def read(self, book: Book) -> pl.DataFrame:
-        return unmasking.claims(book, self._find, self._date_order)
+        notes = book.notes.with_columns(text=blank_contacts(book.notes["text"]))
+        return unmasking.claims(replace(book, notes=notes), self._find, self._date_order)
 
     def _find(self, texts: pl.DataFrame) -> pl.DataFrame:
         if not self._first:
@@ -88,18 +95,11 @@ class LanguageModelReader:
     def _buy(self, texts: pl.DataFrame) -> None:
         if self._needs_canary:
             self._canary(texts.height)
-        # Contact details are hidden from the model but keep any figure's place among the others.
-        texts = texts.with_columns(
-            shown=pl.col("skeleton")
-            .str.split(masking.HOLE)
-            .list.eval(without_contacts(pl.element()))
-            .list.join(masking.HOLE)
-        )
         keeping, done = threading.Lock(), 0
 
         def buy(text: pl.DataFrame) -> None:
             nonlocal done
-            found, tokens = self._ask(*text.select("shown", "skeleton", "placeholders").row(0))
+            found, tokens = self._ask(*text.select("skeleton", "placeholders").row(0))
             counts = dict(zip(Tokens._fields, tokens or [None] * len(Tokens._fields), strict=True))
             with keeping:
                 entry = entries(text["key"], [found]).with_columns(**counts)
@@ -112,12 +112,10 @@ class LanguageModelReader:
             for part in texts.iter_slices(_AT_ONCE):
                 list(pool.map(buy, part.iter_slices(1)))
 
-    def _ask(
-        self, shown: str, skeleton: str, placeholders: str
-    ) -> tuple[list[Finding], Tokens | None]:
-        if len(shown) > MOST_CHARACTERS:
+    def _ask(self, skeleton: str, placeholders: str) -> tuple[list[Finding], Tokens | None]:
+        if len(skeleton) > MOST_CHARACTERS:
             return unread(skeleton, Suspicion.NO_ANSWER), Tokens()
-        question = prompt.question(shown, placeholders)
+        question = prompt.question(skeleton, placeholders)
         reply = self.calls.ask(prompt.INSTRUCTIONS, question, prompt.SCHEMA)
         try:
             return prompt.findings(reply.text, skeleton, placeholders), reply.tokens
@@ -126,7 +124,7 @@ class LanguageModelReader:
 
     def _canary(self, to_come: int) -> None:
         """One invented note goes first, so a wrong setting costs one call and leaks nothing."""
-        found, _ = self._ask(_CANARY[0], *_CANARY)
+        found, _ = self._ask(*_CANARY)
         if [(each.effect, each.subject_place, each.day_place) for each in found] != [
             (Effect.FINAL, 0, 1)
         ]:
