@@ -12,8 +12,8 @@ from chargebook.notes.network import Answer, Exit, Network
 from chargebook.notes.trainer.examples import Example, examples
 from chargebook.notes.wordings import Wording
 
-_MARGINS = (0.001, 0.002, 0.003, 0.005, 0.01, 0.015)
-_EARLY_ERRORS = 0.003
+_MARGINS = (0.001, 0.002, 0.003, 0.005, 0.007, 0.009)
+_EARLY_ERRORS = 0.001
 """Of the notes that leave early, the share that may be wrong where the last exit is right."""
 
 

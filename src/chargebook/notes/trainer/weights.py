@@ -51,8 +51,8 @@ def restored(base: dict[str, Tensor], path: Path) -> Reader:
     return reader
 
 
-def save(reader: Reader, base: dict[str, Tensor], path: Path, levels: int = 7) -> None:
-    """Each change is rounded to one of `2 * levels + 1` steps. Fifteen cost under four bits."""
+def save(reader: Reader, base: dict[str, Tensor], path: Path, levels: int = 15) -> None:
+    """Each change is rounded to one of `2 * levels + 1` steps. Thirty-one cost under five bits."""
     arrays: dict[str, Tensor] = {"placeholders": reader.placeholders}
     for name, weight in reader.layers.named_parameters("layers"):
         change = weight - base[name]
