@@ -25,7 +25,7 @@ from chargebook.notes.reader import Progress, no_progress
 
 MOST_CHARACTERS = 20_000
 _AT_ONCE = 4
-_SURE = 0.98
+_SURE = 0.99
 _ANSWERS = pl.Schema({**ENTRIES, **dict.fromkeys(Tokens._fields, pl.Int64())})
 _CANARY = (
     f"The decision {masking.HOLE} became final on {masking.HOLE}.",
