@@ -121,7 +121,7 @@ def test_the_suite_fools_a_word_list_and_a_believed_false_note_is_always_shown(e
 def test_the_reader_beats_every_floor_on_wordings_left_out(evaluate, model):
     rows = evaluate("--plots", "plots.svg").rows
     assert list(rows) == ["local", "modal", "vocab", "vocab_neg", "vocab_date", "matcher"]
-    assert rows["local"]["all_six"] >= 58
+    assert rows["local"]["all_six"] >= 60
     for test in rows["local"]["versus"].values():
         assert test["only_this"] > test["only_other"]
         assert test["p"] < 0.01
