@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 import chargebook
+from chargebook.notes.floors import Floor
 from chargebook.notes.local import LocalReader
 from chargebook.notes.reader import NoReader
 from chargebook.rulebook import model
@@ -55,6 +56,14 @@ def test_the_date_check_needs_no_model(missed, text, verdict):
     found = missed(text)
     assert (found["verdict"], found["candidate"]) == (verdict, "RECONCILED")
     assert all(each.startswith("The date check") for each in found["review"])
+
+
+def test_it_looks_past_what_the_model_made_of_the_same_note(missed, monkeypatch):
+    monkeypatch.setattr(LocalReader, "read", lambda _, book: Floor(False, True).read(book))
+    found = missed("ND-3002 hardened on 20 May, the appeal being withdrawn.")
+    assert (found["verdict"], found["candidate"]) == ("HELD", "RECONCILED")
+    found = missed("ND-3002 hardened on 20 May. The appeal was withdrawn on 22 May.")
+    assert (found["verdict"], found["candidate"]) == ("HELD", "RECONCILED")
 
 
 def test_it_holds_only_where_a_credit_could_be_lost(missed, book):

@@ -54,3 +54,11 @@ def test_a_quote_names_nobody(text, expected):
 
 def test_the_author_is_masked_in_any_letter_case():
     assert quoted("rvsd by okonkwo, ok", author="Ada Okonkwo") == "rvsd by [name], ok"
+
+
+def test_an_id_beside_a_date_is_never_taken_for_a_card():
+    ids = range(1_000_600, 1_000_620)
+    texts = pl.Series([f"ND-{n} 2026-06-30, 30/06/2026 {n}00" for n in ids])
+    assert mask_cards(texts).equals(texts)
+    beside = pl.Series(["2026-06-30 4111 1111 1111 1111 30.06.2026"])
+    assert mask_cards(beside).item() == "2026-06-30 **** **** **** 1111 30.06.2026"

@@ -80,18 +80,18 @@ def test_two_notes_that_say_the_same_do_not_hide_each_other():
 @pytest.mark.parametrize(
     ("case", "verdict", "candidate"),
     [
-        (doubled().note("reversed", "P3", confidence=0.95), "RECONCILED", "RECONCILED"),
+        (doubled().note("reversed", "P3", confidence=0.988), "RECONCILED", "RECONCILED"),
         (doubled().note("reversed", "P3", confidence=0.7), "HELD", "RECONCILED"),
         (doubled().note("reversed", "P3", confidence=0.3), "HELD", "DUPLICATE"),
-        (doubled().note("reversed", "P3", confidence=0.05), "DUPLICATE", "DUPLICATE"),
+        (doubled().note("reversed", "P3", confidence=0.012), "DUPLICATE", "DUPLICATE"),
         # Doubt that could change nothing holds nothing.
         (doubled().note("reversed", "P3", 21, confidence=0.5), "DUPLICATE", "DUPLICATE"),
         (doubled().note("reversed", "P3", desk=None, confidence=0.5), "DUPLICATE", "DUPLICATE"),
         (won().note("final", "D1", None, confidence=0.5), "MISSING-CREDIT", "MISSING-CREDIT"),
         # Less doubt is tolerated where it could hide a credit.
-        (won("PROVISIONAL").note("final", "D1", confidence=0.05), "HELD", "RECONCILED"),
-        (won().note("set_aside", "D1", confidence=0.95), "HELD", "RECONCILED"),
-        (won().note("set_aside", "D1", confidence=0.99), "RECONCILED", "RECONCILED"),
+        (won("PROVISIONAL").note("final", "D1", confidence=0.012), "HELD", "RECONCILED"),
+        (won().note("set_aside", "D1", confidence=0.988), "HELD", "RECONCILED"),
+        (won().note("set_aside", "D1", confidence=0.995), "RECONCILED", "RECONCILED"),
     ],
 )
 def test_doubt_holds_a_case_only_where_it_matters(case, verdict, candidate):

@@ -8,6 +8,7 @@ import polars as pl
 
 _DIGIT_RUN = r"[0-9](?:[\s./_\-\u2010-\u2013]{0,3}[0-9]){12,}"
 _CARD_GROUPS = ((4, 4, 4, 4), (4, 6, 5), (4, 6, 4))
+_DAY = r"(?<![0-9])(?:20\d\d[-/.][01]?\d[-/.][0-3]?\d|[0-3]?\d[-/.][0-3]?\d[-/.]20\d\d)(?![0-9])"
 _PHONES = (
     r"0[0-9](?:[ .][0-9]{2}){4}",
     r"(?:\+[0-9]|\(0?[0-9]{2,4}\)|0[0-9]{2})(?:[ ()\-.]{0,2}[0-9]){6,13}",
@@ -36,7 +37,14 @@ def mask_cards(texts: pl.Series) -> pl.Series:
     suspects = texts.filter(texts.str.contains(_DIGIT_RUN)).unique()
     if suspects.is_empty():
         return texts
-    return texts.replace(suspects, [re.sub(_DIGIT_RUN, _mask_run, text) for text in suspects])
+    return texts.replace(suspects, list(map(_mask_between_days, suspects)))
+
+
+def _mask_between_days(text: str) -> str:
+    """An id and the year after it can pass for a card, so no run of digits goes into a date."""
+    pieces = re.split(f"({_DAY})", text)
+    pieces[::2] = [re.sub(_DIGIT_RUN, _mask_run, piece) for piece in pieces[::2]]
+    return "".join(pieces)
 
 
 def _mask_run(run: re.Match[str]) -> str:

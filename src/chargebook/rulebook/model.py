@@ -69,7 +69,7 @@ class Entitlement(_Section):
 
 
 class Review(_Section):
-    doubt: _Chance = 0.03
+    doubt: _Chance = 0.015
     doubt_of_credit: _Chance = 0.01
     date_check: bool = True
     large_gap: dict[str, Annotated[int, Field(ge=0, le=10**12)]] = {

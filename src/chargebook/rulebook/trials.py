@@ -47,6 +47,9 @@ def doubts(rows: Rows, weighed: pl.DataFrame, outcome: Outcome, rulebook: Rulebo
     kept = copy_for(trials, claims).join(
         trials.select("note_no", "claim_no", case_no="trial_no"), on=CLAIM, how="anti"
     )
+    # A suspicion stands in for all that the reader made of its note.
+    suspected = trials.drop_nulls("suspicion").select("note_no", case_no="trial_no")
+    kept = kept.join(suspected, on=["case_no", "note_no"], how="anti")
     added = trials.filter("is_added").with_columns(case_no="trial_no").select(kept.columns)
     tried = trials.join(
         _compare(trials, rows, pl.concat([kept, added]), outcome, rulebook), on="trial_no"
@@ -54,12 +57,13 @@ def doubts(rows: Rows, weighed: pl.DataFrame, outcome: Outcome, rulebook: Rulebo
     differs = pl.any_horizontal(pl.col(name) != pl.col(f"{name}_tried") for name in READINGS)
     hides_credit = (pl.col("candidate") == RECONCILED) & (pl.col("credit_owed_minor_tried") > 0)
     is_date_check = pl.col("cause") == Suspicion.DATE_CHECK.value
+    most_risk = pl.when(pl.col("suspicion").is_null()).then(1.0).otherwise(_TOSS_UP)
     review = rulebook.review
     return (
         tried.filter(differs, hides_credit | ~is_date_check)
         .sort("chance", "trial_no", descending=[True, False])
         .with_columns(
-            risk=pl.col("chance").sum().over(CLAIM).clip(upper_bound=1.0),
+            risk=pl.col("chance").sum().over(CLAIM).clip(upper_bound=most_risk),
             risk_to_credit=(pl.col("chance") * hides_credit).sum().over(CLAIM),
         )
         .unique(CLAIM, keep="first")
