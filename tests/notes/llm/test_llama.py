@@ -28,7 +28,7 @@ def url(tmp_path_factory):
     gguf_file.write(model)
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    options = f"--host 127.0.0.1 --port {port} --temp 0 --parallel 1 --ctx-size 4096"
+    options = f"--host 127.0.0.1 --port {port} --temp 0 --threads 1 --parallel 1 --ctx-size 4096"
     with subprocess.Popen([SERVER, "--model", model, *options.split()]) as server:
         try:
             while not is_ready(port):
