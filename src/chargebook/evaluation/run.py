@@ -92,13 +92,15 @@ def scores(
     by_book: list[list[Score]] = [[] for _ in subjects]
     is_paid = set(plan.readers) & set(readers.LANGUAGE_MODELS)
     calls = readers.connect(settings) if is_paid else None
+    scales = [costs.Scale.of(each.keyed.book, plan.volume) for each in subjects]
     for name in plan.readers:
         own = replace(settings, as_at=None, reader="modal" if name == MATCHER else name)
         reader = readers.build(own, progress, timed=True, calls=calls)
-        for found, subject in zip(by_book, subjects, strict=True):
-            found.append(_score(name, reader, subject, plan, own, progress))
-    for found in by_book:
+        for found, subject, scale in zip(by_book, subjects, scales, strict=True):
+            found.append(_score(name, reader, subject, scale, plan, own, progress))
+    for found, measured in zip(by_book, map(_measured, subjects), strict=True):
         for score in found:
+            score.row["measured"] = measured
             score.row["versus"] = {
                 other.row["reader"]: figures.mcnemar(
                     score.graded["all_six"], other.graded["all_six"]
@@ -110,7 +112,13 @@ def scores(
 
 
 def _score(
-    name: str, reader: Reader, subject: Subject, plan: Plan, settings: Settings, progress: Progress
+    name: str,
+    reader: Reader,
+    subject: Subject,
+    scale: costs.Scale,
+    plan: Plan,
+    settings: Settings,
+    progress: Progress,
 ) -> Score:
     book, timed = subject.keyed.book, costs.Timed(reader)
     run = partial(_results, subject.rulebook, timed, settings, progress)
@@ -123,7 +131,7 @@ def _score(
     answers = graders.as_the_matcher_has_it(found) if name == MATCHER else found
     graded = None if answers is None else graders.grade(answers, subject.keyed.key)
 
-    scale, is_replay = costs.Scale.of(book, plan.volume), bool(usage and usage.reused)
+    is_replay = bool(usage and usage.reused)
     row: Figures = {"reader": name, "book": subject.name, **asdict(scale)}
     row |= dict.fromkeys(_MEASURES) | {"replayed": is_replay}
     if graded is not None:
@@ -154,7 +162,7 @@ def _score(
         row["cost_per_case"] = cost_text(0)
     if plan.injections and name != MATCHER:
         row["injections"] = injections.measure(book, subject.rulebook, run)
-    return Score(row | {"measured": _measured(subject)}, graded)
+    return Score(row, graded)
 
 
 def _results(
