@@ -8,7 +8,7 @@ from pathlib import Path
 from chargebook.book.errors import StoreError
 from chargebook.desk import breaks, importing
 from chargebook.desk.access import Desk
-from chargebook.desk.intake.receiving import Parcel
+from chargebook.desk.intake.parcel import Parcel
 from chargebook.notes.reader import no_progress
 from chargebook.pipeline.settings import Settings
 from chargebook.store import database

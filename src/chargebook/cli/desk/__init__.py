@@ -2,9 +2,9 @@
 
 import typer
 
-from chargebook.cli.desk import approving, daily, people, proof, reviewing
+from chargebook.cli.desk import approving, daily, importing, people, proof, reviewing
 
 
 def add_to(app: typer.Typer) -> None:
-    for module in (daily, reviewing, approving, people, proof):
+    for module in (importing, daily, reviewing, approving, people, proof):
         app.add_typer(module.app)

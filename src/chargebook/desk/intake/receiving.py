@@ -1,70 +1,27 @@
 """Reads an import's files against the store: whole cases first, and then the rows without one."""
 
-import hashlib
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 from datetime import date
-from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from chargebook.book.errors import InputError, Problem
+from chargebook.book.errors import Problem
 from chargebook.desk.cases.terms import Shelf, Terms
 from chargebook.desk.intake import batches, loose, retained
-from chargebook.desk.intake.batches import File
 from chargebook.desk.intake.gathering import Gathering
+from chargebook.desk.intake.parcel import Parcel
 from chargebook.desk.intake.past import ORPHANS, Past
 from chargebook.guard.limits import GuardSettings
-from chargebook.notes.reader import Progress
-from chargebook.pipeline.run import how_to_read
-from chargebook.pipeline.settings import Settings
 from chargebook.rulebook.model import Rulebook
-from chargebook.sources import files, register
 from chargebook.sources.assemble import Loaded
 from chargebook.sources.cells import Spelling
 from chargebook.sources.layout import REQUIRED, TABLES, RawTable
 from chargebook.sources.load import OWN, Given, assembled, rulebooks_for, with_strays_joined
-from chargebook.sources.sorting import sort_files
 from chargebook.store import standing
 from chargebook.store.contents import digest
 from chargebook.store.work import Work
-
-
-class Parcel:
-    """The files, read before the store is locked."""
-
-    def __init__(self, paths: Sequence[Path], settings: Settings, progress: Progress) -> None:
-        self.paths, self.settings = paths, settings
-        self.mapping, self.rulebook, self.spelling = how_to_read(settings)
-        layouts = self.mapping.layouts if self.mapping else ()
-        self.found = found = sort_files(paths, (), layouts, progress, settings.not_input)
-        self.packs = [pack.source for each in found.packs.values() for pack in each]
-        has_errors = any(each.severity == "error" for each in found.problems)
-        if has_errors or not (found.tables or found.processors or found.packs):
-            none = [Problem(", ".join(map(str, paths)), None, "no records were found")]
-            raise InputError(found.problems + ([] if has_errors else none))
-        reports = {e.source for raws in found.processors.values() for e in raws if e.is_json}
-        alone = {*self.packs, *reports}
-        self.files = [
-            File.at(path, in_series=str(path) not in alone)
-            for path in files.files_in(paths)
-            if path.resolve() in found.inputs
-        ]
-        how = repr(asdict(self.spelling)) + (self.mapping.model_dump_json() if self.mapping else "")
-        self.reading = hashlib.sha256(how.encode()).hexdigest()[:16]
-
-    def sources_of(self, names: dict[str, int]) -> list[str]:
-        """A workbook's sheets are sources too. A pack is new again whenever its register is."""
-        raws = [
-            e
-            for each in (*self.found.tables.values(), *self.found.processors.values())
-            for e in each
-        ]
-        sheets = [e.source for e in raws if e.source.rpartition(" [")[0] in names]
-        registers = {e.source for e in self.files if e.source.lower().endswith(register.NAME)}
-        stale = set(self.packs) if registers - names.keys() else set()
-        return [each for each in (*names, *sheets) if each not in stale]
 
 
 @dataclass(slots=True)
