@@ -170,3 +170,30 @@ def test_bad_usage_is_explained(cli, book, words, message):
     declared("soon")
     result = cli("diagnose", book, "--reader", "none", *words)
     assert (result.exit_code, message in result.stderr) == (2, True)
+
+
+def rewritten(cli, table, change):
+    planted.write(Path("book"), 5000, 1, Plant())
+    change(pl.read_csv(f"book/{table}.csv", try_parse_dates=True)).write_csv(f"book/{table}.csv")
+    return json.loads(cli("diagnose", "book", "--window", DAYS, "--format", "json").stdout)
+
+
+def test_a_fee_that_became_a_share_of_the_amount_is_named(cli):
+    is_new = (pl.col("type") == "CB-FEE") & (pl.col("date") >= WINDOW[0] + timedelta(15))
+    price = pl.when(is_new).then(16 + pl.int_range(pl.len()) % 40).otherwise("amount")
+    found = rewritten(cli, "postings", lambda rows: rows.with_columns(amount=price))
+    assert found["cause"] == {"dimension": "fee", "value": "CB-FEE"}
+
+
+def test_a_day_with_every_amount_wrong_is_not_blamed_on_its_fees(cli):
+    day = WINDOW[0] + timedelta(16)
+    amount = pl.col("amount") + (pl.col("date") == day)
+    found = rewritten(cli, "postings", lambda rows: rows.with_columns(amount=amount))
+    assert found["cause"] == {"dimension": "posting_day", "value": str(day)}
+
+
+def test_credits_still_on_their_way_are_no_rise(cli):
+    planted.write(Path("book"), 5000, 1, Plant())
+    words = ("--window", DAYS, "--as-at", WINDOW[1], "--format", "json")
+    found = json.loads(cli("diagnose", "book", *words).stdout)
+    assert found["cause"] is None and found["not_yet_posted"] > 0

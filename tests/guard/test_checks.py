@@ -97,6 +97,12 @@ def test_a_journal_that_is_not_for_its_postings_amount(text, checks):
     assert refused(with_text(doubled().note("reversed", "P3"), text)) == checks
 
 
+def test_a_rule_may_be_named_with_a_gated_word():
+    own = load_rulebook(rulebook("CLR-2026", '[rules]\nDUPLICATE = "Fraudster rule 4"'))
+    (case,) = results([doubled()], own)
+    assert case["verdict"] == "DUPLICATE" and "Fraudster rule 4" in case["why"]
+
+
 def test_a_forbidden_sentence_is_published_with_its_gate():
     own = load_rulebook(rulebook("CLR-2026", '[rules]\nDUPLICATE = "we will refund it"'))
     (case,) = results([doubled()], own)

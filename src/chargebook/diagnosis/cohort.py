@@ -6,12 +6,13 @@ from typing import Self
 
 import polars as pl
 
-from chargebook.book.results import RECONCILED
+from chargebook.book.results import MISSING_CREDIT, RECONCILED
 from chargebook.book.tables import ATTRIBUTE, Book
 from chargebook.rulebook.model import Rulebook
 
 Window = tuple[date, date]
 POSTING_DAY = "posting_day"
+_MOST_DAYS_TO_POST = 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,9 +35,13 @@ class Cohort:
     fee_types: list[str]
     window: Window
     cases: pl.DataFrame
-    """`case_no`, `merchant`, the `day` of its chargeback, `is_break` and `in_window`."""
+    """`case_no`, `merchant`, its chargeback's `day`, `is_break`, `is_awaited` and `in_window`."""
     lines: pl.DataFrame
     """The postings of the whole book, with their flags."""
+    credits_due: pl.DataFrame
+    """`case_no` and `date` of each decision that earned a credit."""
+    days_to_post: int
+    """Nearly all credits are posted within this many days of their decision."""
 
     @classmethod
     def of(
@@ -52,18 +57,28 @@ class Cohort:
             .select("case_no", day="date")
         )
         results = results.with_columns(book.cases["case_no"])
+        lines = (
+            results.select("case_no", "merchant", "as_at", "lines").explode("lines").unnest("lines")
+        )
+        due, days_to_post = _credits(book, lines)
+        # A fresh export has credits on their way, which the earlier cases have all received.
+        since = pl.max_horizontal("as_at", lines["date"].max()) - pl.duration(days=days_to_post)
+        awaited = due.filter(pl.col("date") > since, flag=MISSING_CREDIT)["case_no"]
+        is_awaited = (pl.col("verdict") == MISSING_CREDIT) & pl.col("case_no").is_in(
+            awaited.implode()
+        )
         cases = (
             results.join(charged, on="case_no", maintain_order="left")
             .filter(pl.col("day") <= window[1], pl.col("day") <= pl.col("as_at"))
             .select(
                 *("case_no", "merchant", "day"),
-                is_break=pl.col("verdict") != RECONCILED,
+                is_break=(pl.col("verdict") != RECONCILED) & ~is_awaited,
+                is_awaited=is_awaited,
                 in_window=pl.col("day") >= window[0],
             )
         )
-        lines = results.select("case_no", "merchant", "lines").explode("lines").unnest("lines")
         fees = [e.type for each in rulebooks.values() for e in each.entitlements if e.fee]
-        return cls(book, fees, window, cases, lines.drop_nulls("posting"))
+        return cls(book, fees, window, cases, lines.drop_nulls("posting"), due, days_to_post)
 
     @property
     def inside(self) -> pl.DataFrame:
@@ -119,3 +134,20 @@ class Cohort:
             )
             .sort("start")
         )
+
+
+def _credits(book: Book, lines: pl.DataFrame) -> tuple[pl.DataFrame, int]:
+    is_credit = ~pl.col("expected").str.starts_with("-")
+    due = (
+        lines.filter(is_credit)
+        .select(
+            "case_no",
+            "as_at",
+            "flag",
+            id="earned_by",
+            posted_on=pl.when(pl.col("posting").is_not_null()).then("date"),
+        )
+        .join(book.decisions.select("case_no", "id", "date"), on=["case_no", "id"])
+    )
+    lag = (pl.col("posted_on") - pl.col("date")).dt.total_days().quantile(0.99, "higher")
+    return due, int(due.select(lag.fill_null(0).clip(0, _MOST_DAYS_TO_POST)).item())

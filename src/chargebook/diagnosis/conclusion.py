@@ -10,6 +10,7 @@ from chargebook.diagnosis.suspects import Suspect
 from chargebook.guard.checks import Declared, Guard, Label
 
 WIDEN = "Run it again on a longer window, or on a book with more history."
+_UNSURE = "Try the hypotheses' tests, or supply more cases."
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,6 +76,8 @@ def refusals(
         f"{suspect.words} explains {figures.explained} of {figures.rise} extra breaks."
     )
     order = one_row(subject="The rise", effect_on=began, cause=suspect.words, cause_on=moved)
+    lack = "rose no more than the rest did" if suspect.is_significant else "could be luck"
+    doubt = f"No cause is likely. The best candidate, {suspect.words}, {lack}."
     payload = f"{suspect.words} {suspect.test} {figures}".replace('"', " ")
     return pl.concat(
         [
@@ -82,15 +85,15 @@ def refusals(
             thin(suspect, guard),
             guard.magnitude(rows, small, "Look for what the other breaks have in common."),
             guard.temporal_ordering(order, "Look for what changed first; this may be its effect."),
-            worded(statement(suspect, figures), label, payload, guard),
+            worded(statement(suspect, figures), label, payload, guard, doubt),
         ]
     )
 
 
-def worded(text: str, label: Label, payload: str, guard: Guard) -> pl.DataFrame:
+def worded(text: str, label: Label, payload: str, guard: Guard, doubt: str = "") -> pl.DataFrame:
     """The three checks on a sentence."""
     rows = one_row(subject="The statement", sentence=text, label=label.value, payload=payload)
-    reason = f"The statement is worded more strongly than its label, {label.name.lower()}, allows."
+    reason = doubt or f"The wording is stronger than its label, {label.name.lower()}, allows."
     return pl.concat(
-        [guard.label_binding(rows, reason, WIDEN), guard.hard_gate(rows), guard.provenance(rows)]
+        [guard.label_binding(rows, reason, _UNSURE), guard.hard_gate(rows), guard.provenance(rows)]
     )

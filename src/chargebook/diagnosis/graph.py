@@ -39,6 +39,22 @@ def edges(cohort: Cohort) -> Iterator[Suspect]:
         cases = cases.join(own, on="case_no", how="anti")
 
 
+def grown(cohort: Cohort) -> str | None:
+    """The segment whose growth alone, at its earlier rate, would give half of the rise."""
+    members = cohort.segments().with_columns(base=pl.lit(None, pl.Float64))
+    usual = pl.col("cases_before") * cohort.now.cases / cohort.before.cases
+    excess = pl.col("breaks_before") / pl.col("cases_before") - cohort.before.share
+    table = _scored(members, cohort.cases).with_columns(effect=(pl.col("cases") - usual) * excess)
+    found = table.filter(excess > 0, pl.col("effect") > max(cohort.rise / 2, _FEWEST_BEFORE))
+    return _words(found.sort("effect").row(-1, named=True)) if found.height else None
+
+
+def _words(segment: dict[str, object]) -> str:
+    dimension, value = str(segment["dimension"]).replace("_", " "), str(segment["value"])
+    quoted = value.replace('"', "'")
+    return f'cases {segment["sense"]} {dimension} "{quoted}"'
+
+
 def _posting_days(cohort: Cohort) -> pl.DataFrame:
     """A day has no past of its own. Its `base` is that of cases posted to as late in life."""
     rows = cohort.lines.select("case_no", "date").unique().join(cohort.cases, on="case_no")
@@ -99,8 +115,7 @@ def _suspect(
     before = Rate(int(str(best["breaks_before"])), int(str(best["cases_before"])))
     others = Rate.of(rest.filter("in_window")), Rate.of(rest.filter(~pl.col("in_window")))
     dimension, value = str(best["dimension"]), str(best["value"])
-    quoted = value.replace('"', "'")
-    words = f'cases {best["sense"]} {dimension.replace("_", " ")} "{quoted}"'
+    words = _words(best)
     return Suspect(
         *(2, dimension, value, f"a change among {words}"),
         f"In a later window, {words} break no more often than they did before.",

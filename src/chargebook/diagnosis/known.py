@@ -7,14 +7,13 @@ from datetime import date, timedelta
 import polars as pl
 
 from chargebook.book.results import DUPLICATE, WRONG_AMOUNT
-from chargebook.diagnosis.cohort import POSTING_DAY, Cohort
+from chargebook.diagnosis.cohort import POSTING_DAY, Cohort, Rate
 from chargebook.diagnosis.suspects import Suspect
 from chargebook.sources.assemble import REPEATED
 
 _POSTINGS_A_DAY = 3
 _POSTINGS_MISSED = 12
 """An empty stretch is a missing feed if this many were to be expected in it."""
-_DAYS_TO_POST = timedelta(2)
 _REPEATS, _SHARE_REPEATED = 3, 0.3
 _FEES = 10
 
@@ -79,14 +78,19 @@ def _missing_feed(cohort: Cohort) -> Iterator[Suspect | DataGap]:
     empty = _stretches(days.with_columns(weight=alike.fill_null(0)), pl.col("len") == 0)
     for start, end, _ in empty.filter(pl.col("weight") >= _POSTINGS_MISSED).iter_rows():
         value, when = _days(start, end)
-        yield _suspect(
+        # A lost debit is no break under most rulebooks, so the credits that fell due are the test.
+        since = start - timedelta(cohort.days_to_post)
+        suspect = _suspect(
             cohort,
-            records.filter(pl.col("date").is_between(start - _DAYS_TO_POST, end)),
+            cohort.credits_due.filter(pl.col("date").is_between(since, end)),
             "missing_feed",
             (POSTING_DAY, value),
             f"a ledger feed with no postings {when}",
             f"The source ledger has no postings {when} either.",
         )
+        rest = Rate.of(cohort.inside.join(suspect.cases, on="case_no", how="anti"))
+        if suspect.now.share > rest.share:
+            yield suspect
 
 
 def _loaded_twice(cohort: Cohort) -> Iterator[Suspect | DataGap]:
@@ -119,16 +123,11 @@ def _changed_fee(cohort: Cohort) -> Iterator[Suspect | DataGap]:
     if fees.height < _FEES:
         yield DataGap("fee_schedule", "fees with a price", fees.height, _FEES)
     for (type_,), lines in fees.sort("date").group_by("type", maintain_order=True):
-        wrong = lines.filter(flag=WRONG_AMOUNT)
-        # A new price shows as one amount posted, or as one difference.
-        alike = max(
-            (wrong.filter(pl.col(each) == pl.col(each).mode().min()) for each in ("posted", "gap")),
-            key=len,
-        )
+        since = _mostly_wrong(lines)
+        alike = since.filter(flag=WRONG_AMOUNT)
         if alike.height < _FEES:
             continue
-        start, end = alike["date"][alike.height // 50], alike["date"][-1]
-        since = lines.filter(pl.col("date").is_between(start, end))
+        start = since["date"][0]
         merchant = pl.col("merchant").eq_missing(
             pl.lit(alike["merchant"].mode().sort()[0], pl.String)
         )
@@ -136,7 +135,12 @@ def _changed_fee(cohort: Cohort) -> Iterator[Suspect | DataGap]:
             alike.filter(merchant).height > 0.9 * alike.height
             and since.filter(merchant).height < 0.9 * since.height
         )
-        if 2 * alike.height >= since.height and not is_one_merchants:
+        beside = cohort.lines.filter(
+            ~pl.col("type").is_in(cohort.fee_types),
+            pl.col("date").is_between(start, since["date"][-1]),
+        )
+        is_the_days = 4 * beside.filter(flag=WRONG_AMOUNT).height > beside.height
+        if not (is_one_merchants or is_the_days):
             yield _suspect(
                 cohort,
                 since,
@@ -145,3 +149,13 @@ def _changed_fee(cohort: Cohort) -> Iterator[Suspect | DataGap]:
                 f"a price for {type_} that differs from the schedule since {start}",
                 f"The contract in force on {start} has the price that the schedule gives.",
             )
+
+
+def _mostly_wrong(fees: pl.DataFrame) -> pl.DataFrame:
+    """The run of days in which the wrongly priced fees most outnumber the others."""
+    lead = (2 * (pl.col("flag") == WRONG_AMOUNT).cast(pl.Int64) - 1).sum()
+    days = fees.group_by("date").agg(lead=lead).sort("date").with_columns(pl.col("lead").cum_sum())
+    days = days.with_columns(gain=pl.col("lead") - pl.col("lead").cum_min().clip(upper_bound=0))
+    end = days.filter(pl.col("gain") == pl.col("gain").max())["date"][0]
+    eve = days.filter(pl.col("date") <= end, gain=0)["date"].max() or date.min
+    return fees.filter(pl.col("date") > eve, pl.col("date") <= end)

@@ -30,6 +30,7 @@ def members(found: Diagnosis, action: str | None, policy: Policy) -> dict[str, A
         "attribution": cause and _attribution(cause, cohort),
         "graph": [_edge(each) for each in found.edges if cause and cause.tier == 2],
         "window": {"from": start, "to": end} | _rate(cohort.now),
+        "not_yet_posted": int(cohort.cases["is_awaited"].sum()),
         "before": _rate(cohort.before),
         "weeks": cohort.by_week().with_columns(pl.col("start").cast(pl.String)).to_dicts(),
         "data_gaps": list(map(asdict, found.gaps)),

@@ -144,7 +144,12 @@ def _ranked(
         if 2 * left.join(suspect.cases, on="case_no", how="semi").height > suspect.now.cases:
             yield sentence(f"{suspect.words} may be behind some of the rise."), suspect.test
             left = left.join(suspect.cases, on="case_no", how="anti")
-    if statistics.chance_of_rise(Rate.of(left), cohort.before) < _REAL_RISE / 5:
+    if grown := graph.grown(cohort):
+        yield (
+            f"A larger share of {grown}, which always broke more often, may be behind the rise.",
+            "With each segment at its earlier share, the book shows the same rise.",
+        )
+    elif statistics.chance_of_rise(Rate.of(left), cohort.before) < _REAL_RISE / 5:
         yield (
             "Something that the whole book shares, such as a rule or a system, may have changed.",
             "The same cases, under the earlier rulebook and exports, show the same rise.",

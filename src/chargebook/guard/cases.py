@@ -5,6 +5,7 @@ from datetime import date
 
 import polars as pl
 
+from chargebook.book.claims import DESCRIPTION
 from chargebook.book.refusals import REFUSAL, Check, Decision
 from chargebook.book.results import HELD, RESULTS
 from chargebook.book.tables import Book
@@ -130,11 +131,25 @@ def _stopped(judged: Judgement, refusals: pl.DataFrame, guard: Guard) -> pl.Data
             refusals.select("case_no", sentence="reason"),
         ]
     )
-    suspects = gates.hits(written).select("case_no", "sentence").unique(maintain_order=True)
+    own = pl.col("sentence").str.replace_all(_vocabulary(judged.rulebook), "X")
+    suspects = gates.hits(written.with_columns(own_words=own))
+    suspects = suspects.select("case_no", "sentence", "own_words").unique(maintain_order=True)
     # An id or a file's name may be made of words, and they are the source's.
     beside = suspects.join(_fields(book, suspects), on="case_no", how="left", maintain_order="left")
-    own_words = [_without(*each) for each in beside.select("sentence", "fields").iter_rows()]
+    own_words = [_without(*each) for each in beside.select("own_words", "fields").iter_rows()]
     return guard.hard_gate(suspects.with_columns(own_words=pl.Series(own_words, dtype=pl.String)))
+
+
+def _vocabulary(rulebook: Rulebook) -> str:
+    """A pattern for the names that a rulebook gives, which are its author's words.
+
+    One that is as long as a sentence is gated like any other.
+    """
+    names = {*rulebook.rules.values(), *rulebook.posting_types, *rulebook.flows}
+    names |= {*rulebook.stages, *rulebook.decisions.parties, *(e.name for e in rulebook.desks)}
+    names |= {each.lower() for each in rulebook.stages} - set(DESCRIPTION["stage"])
+    longest_first = sorted((e for e in names if e and len(e.split()) < 4), key=len, reverse=True)
+    return rf"\b{{start-half}}(?:{'|'.join(map(pl.escape_regex, longest_first))})\b{{end-half}}"
 
 
 def _fields(book: Book, suspects: pl.DataFrame) -> pl.DataFrame:

@@ -24,6 +24,8 @@ def show(found: dict[str, Any], console: Console) -> None:
     console.print(
         text(f"From {window['from']} to {window['to']}: {_rate(window)}. Before: {_rate(before)}.")
     )
+    if awaited := found["not_yet_posted"]:
+        console.print(f"Not counted: {counted(awaited, 'credit')} too recent to be posted yet.")
     _show_weeks(found["weeks"], console)
     if own := found["attribution"]:
         low, high = own["interval"]

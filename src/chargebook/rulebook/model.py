@@ -83,8 +83,7 @@ class Entitlement(_Section):
             earned = {
                 "final": f"a counting {decision}",
                 "provisional": f"a final or provisional {decision}",
-                "filing": f"{earned} that has not been decided against the "
-                + self.decided_for.lower(),
+                "filing": f"{earned} with no decision against the " + self.decided_for.lower(),
             }[self.due_at]
         if self.exempt:
             earned += f", other than {' or '.join(self.exempt)}"

@@ -108,7 +108,7 @@ def _post(case: Case, row: Row, draft: Draft) -> None:
         case.hold(f"{row.id} has other amounts in {row.rival.source}", row)
     returns_money = row.kind == REINSTATEMENT or (row.fee_minor or 0) < 0
     if returns_money and case.origin.state != "won" and row.created <= draft.as_at:
-        case.hold(f"{row.id} returns money on a dispute that is {case.origin.status}", row)
+        case.hold(f"{row.id} returns money, and the status is {case.origin.status!r}", row)
     seen = case.origin.seen
     if seen and seen < row.created <= draft.as_at and case.origin.state in _INQUIRIES:
         case.hold(f"{row.id} is later than its last event, so it may have escalated since", row)
