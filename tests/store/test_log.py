@@ -49,6 +49,7 @@ def test_the_first_broken_row_is_named(desk, statements, row):
     desk.tamper(*statements)
     found = desk.verify()
     assert (found["status"], found["first_broken_row"]) == ("broken", row)
+    assert "Writes are stopped" in desk.refusal("comment", "--all", "-m", "x", by="analyst")
     assert "broken" in desk.refusal("log", "checkpoint", "-o", "c.json")
 
 
@@ -76,10 +77,11 @@ def test_a_cut_tail_and_a_full_rewrite_fail_against_a_checkpoint(desk):
     )
     desk.do("assign", "--all", "--to", "me", by="analyst")
     desk.do("log", "checkpoint", "-o", "c.json")
-    desk.tamper("DELETE FROM log WHERE seq = 12")
+    desk.tamper("DELETE FROM log WHERE seq = 13")
+    assert desk.verify("--checkpoint", "c.json")["first_broken_row"] == 13
     desk.do("log", "rebuild")
     assert desk.verify()["status"] == "unanchored"
-    assert desk.verify("--checkpoint", "c.json")["first_broken_row"] == 12
+    assert "rewritten" in desk.verify("--checkpoint", "c.json")["reason"]
     shorter = json.loads(Path("c.json").read_text()) | {"size": 11, "head": previous}
     Path("c.json").write_text(json.dumps(shorter))
     assert "signature" in desk.verify("--checkpoint", "c.json")["reason"]
@@ -87,7 +89,8 @@ def test_a_cut_tail_and_a_full_rewrite_fail_against_a_checkpoint(desk):
 
 def test_one_mismatch_stops_writes_until_the_projections_are_rebuilt_identically(desk):
     def projections():
-        return [sorted(desk.sql(f"SELECT * FROM {e}"), key=repr) for e in schema.PROJECTIONS.tables]
+        names = [each for each in schema.PROJECTIONS.tables if each != "applied"]
+        return [sorted(desk.sql(f"SELECT * FROM {each}"), key=repr) for each in names]
 
     desk.do("assign", "--all", "--to", "me", by="analyst")
     desk.settle("propose", "write-off", "CB-1003", "--code", "goodwill")
@@ -97,8 +100,11 @@ def test_one_mismatch_stops_writes_until_the_projections_are_rebuilt_identically
     desk.sql("UPDATE cases SET status = 'cleared' WHERE key = 'CB-1007'")
     assert "projection cases" in desk.verify()["reason"]
     assert "log rebuild" in desk.refusal("comment", "--all", "-m", "x", by="analyst")
-    desk.do("log", "rebuild")
+    desk.do("log", "rebuild", by="auditor")
     assert projections() == before
+    last = desk.get("log", "show")[0]
+    assert (last["kind"], last["by"]) == ("rebuilt", "auditor")
+    assert "projection cases" in last["body"]["found"]
     desk.do("comment", "--all", "-m", "x", by="analyst")
 
 

@@ -3,21 +3,23 @@
 import json
 import zipfile
 import zlib
+from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
-from sqlalchemy import select
 
-from chargebook.book.errors import ChargebookError, OutputError, StoreError
+from chargebook.book.errors import ChargebookError, NotAllowedError, OutputError, StoreError
 from chargebook.desk import access, breaks, proposals, statements
 from chargebook.desk.access import Desk, Permission
 from chargebook.desk.approving import STATEMENT
 from chargebook.reports import files
 from chargebook.reports.data import csv_bytes
-from chargebook.store import copying, log, schema, signing, verifying
+from chargebook.store import copying, log, signing, verifying
 from chargebook.store.contents import digest
 from chargebook.store.database import Database, Store, url_of
 from chargebook.store.log import BrokenError, Event, Kind
@@ -37,14 +39,28 @@ def _checkpoint(events: list[Event], key: Ed25519PrivateKey) -> signing.Signed:
 
 def checkpoint(store: Store, key: Path | None) -> signing.Signed:
     """A broken log is not signed."""
-    with store.reading() as work:
+    with verifying.halting(store), store.reading() as work:
         return _checkpoint(verifying.sound_record(work), signing.private_key(key))
+
+
+def rebuild(desk: Desk) -> int:
+    """Needs no account, since nobody can sign in while writes are stopped."""
+
+    def identify(work: Work) -> None:
+        with suppress(NotAllowedError):
+            desk.require(work, None)
+
+    return verifying.rebuild(desk.store, identify)
 
 
 def backup(desk: Desk, output: Path) -> int:
     if output.exists():
         raise OutputError(f"{output} exists; choose another name.")
-    with desk.reading(Permission.ADMIN) as work, Database(url_of(output)) as target:
+    with (
+        verifying.halting(desk.store),
+        desk.reading(Permission.ADMIN) as work,
+        Database(url_of(output)) as target,
+    ):
         return copying.copy(work, target)
 
 
@@ -72,11 +88,12 @@ def log_rows(desk: Desk) -> list[dict[str, Any]]:
 def write_pack(desk: Desk, output: Path, key_file: Path | None) -> int:
     """The vault stays out of it, so an erasure need not reach a pack that has been handed over."""
     with (
+        verifying.halting(desk.store),
         desk.reading() as work,
         files.replacing(output) as file,
         zipfile.ZipFile(file, "w") as pack,
     ):
-        events, key = verifying.sound_record(work), signing.private_key(key_file)
+        events, key = verifying.sound_store(work), signing.private_key(key_file)
         members = {
             "log.jsonl": "".join(
                 json.dumps(e._asdict()) + "\n" for e in log.rows(work.connection)
@@ -86,9 +103,8 @@ def write_pack(desk: Desk, output: Path, key_file: Path | None) -> int:
         }
         for name, data in members.items():
             pack.writestr(name, data, zipfile.ZIP_DEFLATED)
-        for hash_, data in work.contents.get_all(
-            work.connection.scalars(select(schema.contents.c.hash))
-        ):
+        fetch = work.contents.get_all
+        for hash_, data in fetch(verifying.bound_hashes(events, fetch)):
             pack.writestr(f"contents/{hash_}", data)
         listed = {
             name: {"sha256": digest(data), "bytes": len(data)} for name, data in members.items()
@@ -133,7 +149,10 @@ def verify_pack(
             found = _signed_files(pack, pinned)
             rows = [log.Row(**json.loads(each)) for each in found["log.jsonl"].splitlines()]
             size = len(rows)
-            events = verifying.sound_events(rows, lambda hashes: _contents(pack, hashes))
+            fetch = partial(_contents, pack)
+            events = verifying.sound_events(rows, fetch)
+            bound = (f"contents/{each}" for each in verifying.bound_hashes(events, fetch))
+            _require_only(pack, ["manifest.json", *found, *bound])
         for each in (json.loads(found["checkpoint.json"]), *filter(None, [earlier])):
             verifying.require_extends(events, each, pinned)
         _require_four_eyes(events)
@@ -156,14 +175,17 @@ def _member(pack: zipfile.ZipFile, name: str, most: int) -> bytes:
 def _signed_files(pack: zipfile.ZipFile, pinned: Ed25519PublicKey) -> dict[str, bytes]:
     manifest = json.loads(_member(pack, "manifest.json", _MOST_MANIFEST_BYTES))
     signing.require_signed(_MANIFEST, manifest if isinstance(manifest, dict) else {}, pinned)
-    names = [e for e in pack.namelist() if not e.startswith("contents/") and e != "manifest.json"]
-    if extra := [each for each in names if each not in manifest["files"] or names.count(each) > 1]:
-        raise BrokenError(None, f"The pack has a file that was not signed: {extra[0]}")
     found = {name: _member(pack, name, each["bytes"]) for name, each in manifest["files"].items()}
     for name, data in found.items():
         if digest(data) != manifest["files"][name]["sha256"]:
             raise BrokenError(None, f"{name} is not the file that was signed.")
     return found
+
+
+def _require_only(pack: zipfile.ZipFile, names: list[str]) -> None:
+    """Each name once, since programs differ on which of two files with one name they open."""
+    if extra := Counter(pack.namelist()) - Counter([*names, "contents/"]):
+        raise BrokenError(None, f"The pack has a file that was not signed: {min(extra)}")
 
 
 def _contents(pack: zipfile.ZipFile, hashes: Iterable[str]) -> Iterator[tuple[str, bytes]]:

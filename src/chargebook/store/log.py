@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from enum import StrEnum
@@ -10,6 +11,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, select
 
+from chargebook.book.errors import StoreError
 from chargebook.store import schema
 
 BEFORE_ALL = "0" * 64
@@ -34,6 +36,7 @@ class Kind(StrEnum):
     TOKENS_REVOKED = "tokens_revoked"
     LIMIT_SET = "limit_set"
     ERASED = "erased"
+    REBUILT = "rebuilt"
 
 
 class Row(NamedTuple):
@@ -52,7 +55,11 @@ class Row(NamedTuple):
         return hashlib.sha256(written.encode()).hexdigest()
 
     def event(self) -> "Event":
-        return Event(self.seq, self.at, self.kind, self.actor, json.loads(self.body), self.hash)
+        """Raises `StoreError` for a row that has been altered."""
+        with suppress(ValueError, TypeError):
+            if self.hash == self.digest() and isinstance(body := json.loads(self.body), dict):
+                return Event(self.seq, self.at, self.kind, self.actor, body, self.hash)
+        raise StoreError(f"Row {self.seq} of the log is damaged; run `chargebook log verify`.")
 
 
 @dataclass(frozen=True, slots=True)
@@ -112,6 +119,10 @@ def chained(found: Iterable[Row]) -> Iterator[Event]:
         if row.previous != previous:
             raise BrokenError(expected, f"Row {expected} does not follow from the row before.")
         previous = row.hash
-        yield row.event()
+        try:
+            event = row.event()
+        except StoreError as error:
+            raise BrokenError(expected, f"Row {expected} holds no event.") from error
+        yield event
     if not expected:
         raise BrokenError(1, "The log is empty.")

@@ -20,9 +20,13 @@ CHECKPOINT = "chargebook checkpoint 1"
 _MOST_BYTES = 2**20
 
 
+def key_path(given: Path | None) -> Path:
+    return given or user_config_path("chargebook") / "signing-key.pem"
+
+
 def private_key(path: Path | None) -> Ed25519PrivateKey:
     """Made on first use. It stays out of the store, where whoever rewrote the log could use it."""
-    path = path or user_config_path("chargebook") / "signing-key.pem"
+    path = key_path(path)
     try:
         if not path.exists():
             _make_key(path)

@@ -9,8 +9,8 @@
 
 import hashlib
 import tempfile
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -25,6 +25,7 @@ from chargebook.store.database import Database, Store, url_of
 from chargebook.store.log import BrokenError, Event, Kind
 from chargebook.store.work import Work
 
+_REBUILD = "Run `chargebook log rebuild`."
 Fetch = Callable[[Iterable[str]], Iterable[tuple[str, bytes]]]
 """Gives each content by its hash, and raises `StoreError` for one that is missing or altered."""
 
@@ -38,58 +39,104 @@ class Verdict:
     anchored_size: int | None = None
 
 
+class UnsoundError(StoreError):
+    """The store is not what its log says."""
+
+    def __init__(self, reason: str, advice: str) -> None:
+        super().__init__(f"{reason} {advice}")
+        self.reason = reason
+
+
 def verify(
     store: Store, checkpoint: signing.Signed | None = None, pinned: Ed25519PublicKey | None = None
 ) -> Verdict:
-    """A projection that differs from the log also stops all writes."""
-    with store.reading() as work:
-        rows = log.rows(work.connection)
-        try:
+    """A fault also stops all writes, unless it could be the checkpoint's."""
+    try:
+        with store.reading() as work:
+            rows = log.rows(work.connection)
             events = sound_events(rows, work.contents.get_all)
-            if checkpoint is not None:
-                require_extends(events, checkpoint, pinned)
+            try:
+                if checkpoint is not None:
+                    require_extends(events, checkpoint, pinned)
+            except BrokenError as error:
+                return Verdict("broken", len(rows), error.row, str(error))
             _require_texts(work, events)
-        except BrokenError as error:
-            return Verdict("broken", len(rows), error.row, str(error))
-        differing = _differing(work, events)
-    if differing:
-        reason = f"The projection {differing} differs from what the log gives."
-        # An auditor may have no right to write.
-        with suppress(StoreError), store.locked() as work:
-            work.connection.execute(schema.applied.update().values(halted=reason))
-        return Verdict("broken", len(rows), None, f"{reason} Run `chargebook log rebuild`.")
+            mismatch = _mismatch(work, events)
+    except BrokenError as error:
+        _halt(store, f"The log is broken. {error}")
+        return Verdict("broken", len(rows), error.row, str(error))
+    if mismatch:
+        _halt(store, mismatch)
+        return Verdict("broken", len(rows), None, f"{mismatch} {_REBUILD}")
     if checkpoint is None:
         return Verdict("unanchored", len(rows))
     return Verdict("anchored", len(rows), anchored_size=checkpoint["size"])
 
 
+def _halt(store: Store, reason: str) -> None:
+    # An auditor may have no right to write.
+    with suppress(StoreError), store.locked() as work:
+        work.connection.execute(schema.applied.update().values(halted=reason))
+
+
+@contextmanager
+def halting(store: Store) -> Iterator[None]:
+    """Goes around a transaction. If that finds the store unsound, all writes stop."""
+    try:
+        yield
+    except UnsoundError as error:
+        _halt(store, error.reason)
+        raise
+
+
 def sound_record(work: Work) -> list[Event]:
-    """The whole log. Raises `StoreError` unless it and all that it binds are sound."""
+    """The whole log. Raises `UnsoundError` unless it and all that it binds are sound."""
     try:
         events = sound_events(log.rows(work.connection), work.contents.get_all)
         _require_texts(work, events)
     except BrokenError as error:
-        raise StoreError(f"The log is broken. {error} Restore a backup.") from error
+        raise UnsoundError(f"The log is broken. {error}", "Restore a backup.") from error
     return events
 
 
-def rebuild(store: Store) -> int:
-    with store.locked() as work:
+def sound_store(work: Work) -> list[Event]:
+    """As `sound_record`, for whoever signs a figure: the projections must be the log's too."""
+    events = sound_record(work)
+    if mismatch := _mismatch(work, events):
+        raise UnsoundError(mismatch, _REBUILD)
+    return events
+
+
+def rebuild(store: Store, identify: Callable[[Work], None] | None = None) -> int:
+    """It records what was wrong. `identify` sets the actor, once the tokens can be trusted."""
+    with halting(store), store.locked() as work:
         events = sound_record(work)
+        mismatch = _mismatch(work, events)
         schema.PROJECTIONS.create_all(work.connection)
         projections.rebuild(work.connection, events, work.contents)
+        if identify:
+            identify(work)
+        work.append(Kind.REBUILT, {"found": mismatch})
     return len(events)
+
+
+def bound_hashes(events: Iterable[Event], fetch: Fetch) -> set[str]:
+    """Of every content that the events bind, with the pages that their outcomes name."""
+    found: set[str] = set()
+    for event in events:
+        found.update(event.contents.values())
+        if outcomes := event.contents.get("outcomes"):
+            pages = pl.read_parquet(dict(fetch([outcomes]))[outcomes], columns=["page"])["page"]
+            found.update(pages.drop_nulls().unique())
+    return found
 
 
 def sound_events(rows: Iterable[log.Row], fetch: Fetch) -> list[Event]:
     events = []
     for event in log.chained(rows):
         try:
-            found = dict(fetch(event.contents.values()))
-            if outcomes := event.contents.get("outcomes"):
-                pages = pl.read_parquet(found[outcomes], columns=["page"])["page"]
-                for _ in fetch(pages.drop_nulls().unique()):
-                    pass
+            for _ in fetch(bound_hashes([event], fetch)):
+                pass
         except StoreError as error:
             raise BrokenError(event.seq, f"Row {event.seq} binds what is lost. {error}") from error
         events.append(event)
@@ -132,8 +179,12 @@ def _require_texts(work: Work, events: Sequence[Event]) -> None:
         raise BrokenError(row, f"A text that row {row} binds is missing or altered.")
 
 
-def _differing(work: Work, events: Sequence[Event]) -> str | None:
+def _mismatch(work: Work, events: Sequence[Event]) -> str | None:
     present = inspect(work.connection).get_table_names()
+    if schema.applied.name in present and (
+        halted := work.connection.scalar(select(schema.applied.c.halted))
+    ):
+        return str(halted)
     with (
         tempfile.TemporaryDirectory() as folder,
         Database(url_of(Path(folder, "replay"))) as scratch,
@@ -145,7 +196,7 @@ def _differing(work: Work, events: Sequence[Event]) -> str | None:
             if name not in present or _sum(work.connection, table) != _sum(
                 replay.connection, table
             ):
-                return name
+                return f"The projection {name} differs from what the log gives."
     return None
 
 

@@ -3,9 +3,10 @@
 import hashlib
 import json
 import os
+import re
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import fields
 from datetime import date
 from pathlib import Path
@@ -84,7 +85,10 @@ def filter_of(given: dict[str, Any]) -> "Filter":
     from chargebook.book.errors import ChargebookError
     from chargebook.desk.breaks import Filter
 
-    names = (each.name for each in fields(Filter))
+    names = [each.name for each in fields(Filter)]
+    # A script's unset variable arrives as an empty text, which must not come to mean every break.
+    if empty := [each for each in names if given.get(each) == ""]:
+        raise ChargebookError(f"--{empty[0].replace('_', '-')} is empty; give it a value.")
     wanted = Filter(**{each: given[each] for each in names if given.get(each) is not None})
     if wanted == Filter() and not given.get("all_", True):
         raise ChargebookError("Name some cases, give a filter, or pass --all.")
@@ -151,9 +155,22 @@ def _cell(name: str, value: Any) -> Any:
 
 
 def beside(desk: "Desk", output: Path, key: Path | None = None) -> Path:
-    """The output's path, unless writing it would destroy the store or the signing key."""
+    """The output's path, unless writing it would destroy a store, a backup, a key or a sign-in."""
     from chargebook.book.errors import OutputError
+    from chargebook.store.signing import key_path
 
-    if output.resolve() in (Path(desk.store.name), key and key.resolve()):
-        raise OutputError(f"{output} is the store or its key; choose another name.")
+    target, ours = output.resolve(), (key_path(key), key_path(None), session_file(desk.store.name))
+    database = Path(re.sub("-(?:wal|shm|journal)$", "", str(target)))
+    if target in map(Path.resolve, ours) or _is_precious(target) or _is_precious(database):
+        raise OutputError(f"{output} belongs to a store, a backup or a key; choose another name.")
     return output
+
+
+def _is_precious(path: Path) -> bool:
+    with suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as file:
+                return bool(
+                    re.match(rb"SQLite format 3\0|-+BEGIN [A-Z ]*PRIVATE KEY", file.read(64))
+                )
+    return False

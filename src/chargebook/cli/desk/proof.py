@@ -95,11 +95,11 @@ def show(store: common.Store, format: common.Rows = "terminal", limit: common.Li
 
 @log.command()
 def rebuild(store: common.Store) -> None:
-    """Make the projections again from the log, and let writes go on."""
-    from chargebook.store import verifying
+    """Make the projections again from the log, on the record, and let writes go on."""
+    from chargebook.desk import proof
 
     with at_desk(store) as desk:
-        say(f"Rebuilt from {verifying.rebuild(desk.store):,} rows.")
+        say(f"Rebuilt from {proof.rebuild(desk):,} rows.")
 
 
 @audit.command()
@@ -144,7 +144,7 @@ def erase(
     with at_desk(store) as desk:
         done = erasing.erase(desk, name, saves=yes)
     if not done.texts:
-        say("No text in the store has that name.")
+        say("No text can be erased." if done.left_in else "No text in the store has that name.")
     elif not yes:
         say(f"Texts that have that name: {done.texts:,}. Pass --yes to erase it, for good.")
     else:
@@ -157,7 +157,7 @@ def erase(
             )
             say(f"The database's files may still hold old copies. {how}", "warning")
     if done.left_in:
-        say("The name is also part of an id or a code, which the log binds; that stays.", "warning")
+        say("The name is also part of an id, a code or a desk's name; that stays.", "warning")
 
 
 @store_.command()
@@ -188,7 +188,8 @@ def backup(store: common.Store, output: common.Output) -> None:
     from chargebook.desk import proof
 
     with at_desk(store) as desk:
-        say(f"Wrote a backup of {proof.backup(desk, output):,} rows to {output}.")
+        size = proof.backup(desk, common.beside(desk, output))
+    say(f"Wrote a backup of {size:,} rows to {output}.")
 
 
 @store_.command()
