@@ -1,5 +1,6 @@
 """Exports each approved journal once. Nothing is ever posted."""
 
+import io
 from datetime import date
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from chargebook.desk.access import Desk, Permission
 from chargebook.reports import files, journals
 from chargebook.reports.journals import Journal, Layout
 from chargebook.store import schema, standing
+from chargebook.store.contents import digest
 from chargebook.store.log import Kind
 from chargebook.store.work import Work
 
@@ -38,12 +40,15 @@ def export(
         found = [
             _journal(work, seq, f"{prefix}-{seq}", names[checker], names) for seq, checker in rows
         ]
-        journals.write(found, format_, layout, file)
+        journals.write(found, format_, layout, written := io.BytesIO())
+        file.write(written.getvalue())
         file.flush()
         body = {
             "journals": [seq for seq, _ in rows if again is None],
             "again": again,
             "format": format_,
+            "layout_sha256": layout.sha256,
+            "file_sha256": digest(written.getvalue()),
         }
         number = work.append(Kind.EXPORTED, body).seq
     return again or number, len(rows)

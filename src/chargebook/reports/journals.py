@@ -1,9 +1,11 @@
 """Approved journals as files for a ledger to import."""
 
+import hashlib
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, datetime
 from decimal import Decimal
 from pathlib import Path
 from typing import Any, BinaryIO, Literal
@@ -54,6 +56,13 @@ class Layout(BaseModel):
     fixed: dict[str, str] = {}
     accounts: dict[str, str] = {}
     date_format: str | None = None
+    _file: bytes | None = None
+
+    @property
+    def sha256(self) -> str:
+        """Of its file or, where it has none, of its JSON."""
+        data = self.model_dump_json().encode() if self._file is None else self._file
+        return hashlib.sha256(data).hexdigest()
 
 
 def load_layout(path: Path | None) -> Layout:
@@ -63,7 +72,17 @@ def load_layout(path: Path | None) -> Layout:
         {"id", "account"} <= fields and ("amount" in fields or {"debit", "credit"} <= fields)
     ):
         raise OutputError(f"{path}: columns must give id, account, and amount or debit and credit")
+    if layout.date_format and not _gives_the_day(layout.date_format):
+        raise OutputError(f"{path}: date_format must give a day, month and year, as %d/%m/%Y does")
+    layout._file = path.read_bytes() if path else None
     return layout
+
+
+def _gives_the_day(pattern: str) -> bool:
+    day = datetime(2031, 11, 23)
+    with suppress(ValueError, re.error):
+        return datetime.strptime(day.strftime(pattern), pattern) == day
+    return False
 
 
 def format_of(output: Path, named: str | None) -> str:
@@ -79,6 +98,7 @@ def write(journals: Sequence[Journal], format_: str, layout: Layout, file: Binar
         return
     is_netsuite = format_ == "netsuite"
     columns = layout.columns or (_NETSUITE if is_netsuite else _PLAIN)
+    _require_no_clash(columns, layout)
     rows = [
         {title: line[field] for title, field in columns.items()} | layout.fixed
         for each in journals
@@ -94,6 +114,19 @@ def write(journals: Sequence[Journal], format_: str, layout: Layout, file: Binar
     ]
     amounts = tuple(title for title, field in columns.items() if field in _AMOUNTS)
     file.write(csv_bytes(pl.DataFrame(texts, dict.fromkeys(rows[0], pl.String)), amounts))
+
+
+def _require_no_clash(columns: dict[str, Field], layout: Layout) -> None:
+    """A ledger may match titles loosely, and then take a fixed value for an approved one."""
+
+    def loose(title: str) -> str:
+        return re.sub(r"[\W_]", "", title).casefold() or title
+
+    taken = set(map(loose, (*columns, *_AMOUNTS, "id", "account")))
+    if clashes := [each for each in layout.fixed if loose(each) in taken]:
+        raise OutputError(
+            f"The layout has {clashes[0]!r} under [fixed], and that is for each journal to give."
+        )
 
 
 def _lines(journal: Journal, layout: Layout, is_netsuite: bool) -> Iterator[dict[str, Any]]:
