@@ -32,6 +32,9 @@ def test_filters_and_bulk_actions(desk):
     assert fitting("--merchant", "M-Hotel") == ["5"]
     assert fitting("--min-age", 36500) == []
     assert "pass --all" in desk.refusal("assign", "--to", "analyst", by="admin")
+    for empty in ("--merchant", "--owner", "--currency"):
+        assert f"{empty} is empty" in desk.refusal("assign", empty, "", "--to", "me", by="admin")
+    assert "write it like 1000" in desk.refusal("breaks", "--min-amount", "1.000", by="admin")
     assert "cannot work" in desk.refusal("assign", "--all", "--to", "auditor", by="admin")
     desk.do("assign", "--verdict", "DUPLICATE", "--to", "Analyst", by="admin")
     assert fitting("--owner", "analyst") == ["3", "4", "6"]

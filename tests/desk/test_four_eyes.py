@@ -1,5 +1,6 @@
 from datetime import timedelta
 from decimal import Decimal
+from hashlib import sha256
 from pathlib import Path
 
 import openpyxl
@@ -126,7 +127,10 @@ def test_a_period_is_closed_gross_locked_and_reopened_on_the_record(desk):
         *WRITE_OFF, "CB-1007", "--date", "2026-05-31", by="analyst"
     )
     # A back-dated correction counts in the first open period.
+    position = desk.get("position", "--as-at", "2026-05-31")
     desk.load(table("b.csv", POSTINGS, "CB-1004,P1,2026-05-15,REVERSAL,CR,1180.00,PST-4011"))
+    assert desk.get("position", "--as-at", "2026-05-31") == position
+    assert desk.get("position", "--as-at", "2026-06-01") != position
     june = lines(desk.get("period", "show", "2026-06"))
     assert june["USD", "credits"] == ["8844.90", "0.00", "1180.00", "0.00", "7664.90"]
     assert june["USD", "breaks"] == [3, 0, 1, 0, 2]
@@ -145,6 +149,14 @@ def test_a_journal_is_balanced_approved_and_exported_once(desk):
     assert "No approved journal" in desk.refusal(*export, "a.csv", by="analyst")
     desk.do("approve", number, by="approver")
     assert "not a Beancount account" in desk.refusal(*export, "a.beancount", by="analyst")
+    for layout, said in (
+        ('[fixed]\n"Debit " = 9999', "under [fixed]"),
+        ('[fixed]\nexternal_id = "X"', "under [fixed]"),
+        ('date_format = "01/01/2020"', "must give a day"),
+    ):
+        Path("l.toml").write_text(layout)
+        how = ("--format", "netsuite", "--layout", "l.toml")
+        assert said in desk.refusal(*export, "a.csv", *how, by="analyst")
     Path("l.toml").write_text(
         '[accounts]\n"4000 Sales" = "Income:Sales"\n[fixed]\nSubsidiary = "UK"'
     )
@@ -167,6 +179,10 @@ def test_a_journal_is_balanced_approved_and_exported_once(desk):
         '[columns]\nRef = "id"\nGL = "account"\nNet = "amount"\nText = "memo"'
     )
     desk.do(*export, "m.csv", *again, "--layout", "l.toml", by="analyst")
+    recorded = desk.get("log", "show")[0]["body"]
+    assert [recorded["layout_sha256"], recorded["file_sha256"]] == [
+        sha256(Path(each).read_bytes()).hexdigest() for each in ("l.toml", "m.csv")
+    ]
     assert read_rows(Path("m.csv"))[3] == [id_, "4000 Sales", "-64.90", '\'="dup" \\']
     desk.do(*export, "m.xlsx", *again, "--layout", "l.toml", by="analyst")
     cells = openpyxl.load_workbook("m.xlsx").active[4]

@@ -78,6 +78,7 @@ def test_a_processors_merchant_is_erased_from_the_rows_that_are_kept(office):
     office.load(SCENARIOS / "adyen", "--as-at", AS_AT["adyen"])
     before, name = office.verdicts(), office.get("position")[0]["merchant"]
     office.do("erase", name, "--yes")
+    assert "rests on those words" in office.refusal("erase", min(before), "--yes")
     assert office.load(SCENARIOS / "adyen", "--as-at", AS_AT["adyen"])["import"] is None
     assert name not in "".join(everything(office))
     assert office.verdicts() == before
@@ -101,6 +102,9 @@ def test_an_audit_pack_verifies_offline_with_the_auditors_key_and_no_other(desk,
             assert b"M-HOTEL" not in data
             edited.writestr(each, data.replace(b"1", b"2", 1) if each.startswith(name) else data)
     assert verified("edited.zip") == (1, "broken")
+    with zipfile.ZipFile("pack.zip", "a") as pack:
+        pack.writestr(f"contents/{name}x", "unsigned")
+    assert verified("pack.zip") == (1, "broken")
 
 
 def test_a_backup_restores_whole_into_an_empty_store_only(office, book):

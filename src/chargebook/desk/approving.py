@@ -10,7 +10,7 @@ from chargebook.book.errors import ChargebookError, NotAllowedError, StaleError
 from chargebook.book.results import RECONCILED
 from chargebook.desk import limits, proposals, statements, typed
 from chargebook.desk.access import Desk, Permission
-from chargebook.store import schema, signing, standing
+from chargebook.store import schema, signing, standing, verifying
 from chargebook.store.log import Event, Kind
 from chargebook.store.work import Work
 
@@ -19,7 +19,7 @@ STATEMENT = "chargebook period statement 1"
 
 def approve(desk: Desk, numbers: Sequence[int], key: Path | None = None) -> list[str]:
     """All of them, or none. `key` signs a period's statement."""
-    with desk.writing(Permission.APPROVE) as work:
+    with verifying.halting(desk.store), desk.writing(Permission.APPROVE) as work:
         return [_approve(work, _pending(work, each), key) for each in dict.fromkeys(numbers)]
 
 
@@ -33,6 +33,7 @@ def _approve(work: Work, proposal: Event, key: Path | None) -> str:
         )
     body: dict[str, Any] = {"proposal": proposal.seq, "kind": asked["kind"]}
     if asked["kind"] == proposals.CLOSE:
+        verifying.sound_store(work)
         people = {"log_id": work.log_id(), "proposed_by": proposal.actor, "approved_by": work.actor}
         signed = signing.sign(STATEMENT, asked["statement"] | people, signing.private_key(key))
         work.append(
@@ -52,12 +53,17 @@ def _approve(work: Work, proposal: Event, key: Path | None) -> str:
 
 
 def reject(desk: Desk, numbers: Sequence[int], reason: str) -> None:
-    """Whoever proposed something may also take it back."""
-    with desk.writing(Permission.PROPOSE) as work:
+    """Whoever proposed something may also take it back.
+
+    That goes for an approved journal too, which changes no money until it is exported.
+    """
+    with desk.writing(None) as work:
         for number in dict.fromkeys(numbers):
-            proposal = _pending(work, number)
-            if proposal.actor != work.actor:
-                desk.require(work, Permission.APPROVE)
+            proposal, status = _proposal(work, number)
+            is_own = proposal.actor == work.actor
+            desk.require(work, Permission.PROPOSE if is_own else Permission.APPROVE)
+            if (proposal.body["kind"], status) != (standing.JOURNAL, standing.APPROVED):
+                _pending(work, number)
             body = {"proposal": number} | {
                 name: proposal.body.get(name) for name in ("kind", "key")
             }
@@ -65,11 +71,16 @@ def reject(desk: Desk, numbers: Sequence[int], reason: str) -> None:
             work.append(Kind.REJECTED, body | {"text": text})
 
 
-def _pending(work: Work, number: int) -> Event:
+def _proposal(work: Work, number: int) -> tuple[Event, str]:
+    """With its status."""
     event, table = work.event(number), schema.proposals.c
     if not event or event.kind != Kind.PROPOSED:
         raise ChargebookError(f"There is no proposal {number}; see `chargebook proposals`.")
-    status = work.connection.scalar(select(table.status).where(table.seq == number))
+    return event, str(work.connection.scalar(select(table.status).where(table.seq == number)))
+
+
+def _pending(work: Work, number: int) -> Event:
+    event, status = _proposal(work, number)
     if status == standing.LAPSED:
         raise StaleError(f"Proposal {number} has lapsed: its case has changed. Propose it again.")
     if status != standing.PENDING:

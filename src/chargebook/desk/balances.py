@@ -17,7 +17,7 @@ _EVENTS = schema.positions.c
 
 def _wanted(work: Work, merchant: str | None, as_at: date | None) -> list[ColumnElement[bool]]:
     found = [_EVENTS.day <= str(as_at)] if as_at else []
-    if merchant:
+    if merchant is not None:
         found.append(
             bulk.one_of(work.connection, _EVENTS.account, merchants_called(work, merchant))
         )

@@ -1,8 +1,10 @@
 """Takes a name out of the vault. The chain and every figure stay as they were."""
 
 import re
+import unicodedata
 import zlib
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import polars as pl
 from sqlalchemy import select
@@ -10,14 +12,14 @@ from sqlalchemy import select
 from chargebook.book.errors import ChargebookError
 from chargebook.desk import access, people
 from chargebook.desk.access import Desk, Permission
-from chargebook.notes.privacy import blank_contacts
+from chargebook.desk.cases import erased, invariance
 from chargebook.store import log, schema
 from chargebook.store.contents import packed
 from chargebook.store.log import Kind
 from chargebook.store.vault import Entry
 from chargebook.store.work import Work
 
-_BLOCK = "x"
+_IN_A_WORD = r"(?:[^\W_]|[\u0300-\u036f])"
 _SHORTEST = 3
 _VOCABULARY = re.compile("(?:currency|status|type|kind|stage|side|outcome|notice|for)$")
 """Columns whose words are a source's own. Somebody may be called Won."""
@@ -28,71 +30,98 @@ class Erased:
     texts: int
     pseudonym: str
     left_in: int
-    """The pages of dossiers in which the name is part of an id, which is evidence and stays."""
+    """The places where the name is part of an id or of a desk's name: evidence, which stays."""
     is_scrubbed: bool = False
 
 
 def erase(desk: Desk, name: str, *, saves: bool) -> Erased:
+    """Raises `ChargebookError`, and erases nothing, if a result would change."""
     pattern = _pattern(name)
     with (desk.writing if saves else desk.reading)(Permission.ADMIN) as work:
         last = log.head(work.connection)
         seq = last.seq + 1 if last else 1
-        pseudonym, table = f"erased-{seq}", schema.vault
-        found = []
+        eraser = _Eraser(pattern, erased.pseudonym(seq), invariance.meaning_in_rulebooks(work))
+        found, table = {}, schema.vault
         for row in work.connection.execute(select(table).where(table.c.kind != "secret")).all():
-            if (data := _without(Entry(*row), pattern, pseudonym)) is not None:
-                found.append((row.ref, Entry.of(row.kind, data)))
-        result = Erased(len(found), pseudonym, _pages_with(work, pattern))
+            if (data := eraser.without(Entry(*row))) != row.data:
+                found[row.ref] = Entry.of(row.kind, data)
+        result = Erased(len(found), eraser.pseudonym, eraser.spared + _pages_with(work, pattern))
+        _require_same_results(work, found)
         if not (saves and found):
             return result
-        for ref, new in found:
+        for ref, new in found.items():
             values = {"lookup": new.lookup, "salt": new.salt, "data": new.data, "erased_by": seq}
             work.connection.execute(table.update().where(table.c.ref == ref).values(values))
-        left = pl.DataFrame([(ref, new.ref) for ref, new in found], ["ref", "digest"], orient="row")
+        left = pl.DataFrame({"ref": list(found), "digest": [each.ref for each in found.values()]})
         work.append(Kind.ERASED, {"texts": len(found)}, {"erased": left})
         for account in access.accounts(work).values():
-            if account.name in left["ref"]:
+            if account.name in found:
                 people.set_account(work, account, is_disabled=True)
-    return Erased(result.texts, pseudonym, result.left_in, desk.store.scrub())
+    return replace(result, is_scrubbed=desk.store.scrub())
+
+
+def _require_same_results(work: Work, found: dict[str, Entry]) -> None:
+    if not found:
+        return
+    after, cases = Work(work.connection), invariance.cases_with(work, found)
+    after.vault.suppose(found)
+    changed = invariance.results(work, cases) ^ invariance.results(after, cases)
+    if any(each.kind == "table" for each in found.values()):
+        changed |= invariance.processors_rows(work) ^ invariance.processors_rows(after)
+    if changed:
+        raise ChargebookError(
+            f"That cannot be erased: the result of {min(str(each[0]) for each in changed)} rests "
+            "on those words. Give the name in full, or first correct the note that has it."
+        )
 
 
 def _pattern(name: str) -> re.Pattern[str]:
     """Its words in any letter case, however they are joined, and not within other words."""
-    words = re.findall(r"[^\W_]+", name)
+    words = re.findall(r"[^\W_]+", unicodedata.normalize("NFC", name))
     if len(name.strip()) < _SHORTEST or not words:
         raise ChargebookError(f"A name to erase has at least {_SHORTEST} characters.")
-    joined = r"(?:[^\w\"\\]|_|\\[nt]){0,3}".join(map(re.escape, words))
-    return re.compile(rf"(?:(?<![^\W_])|(?<=\\[nt])){joined}(?![^\W_])", re.IGNORECASE)
+    joined = r"(?:[^\w\"\\]|_|\\[nt]){0,3}".join("".join(map(_spellings, e)) for e in words)
+    return re.compile(rf"(?:(?<!{_IN_A_WORD})|(?<=\\[nt])){joined}(?!{_IN_A_WORD})", re.IGNORECASE)
 
 
-def _without(entry: Entry, pattern: re.Pattern[str], pseudonym: str) -> bytes | None:
-    """None where the entry does not have the name."""
-    if entry.kind == "table":
-        before = pl.read_parquet(entry.data)
-        after = before.with_columns(
-            _column_without(column, pattern, pseudonym)
-            for column in before.select(pl.col(pl.String))
-            if not _VOCABULARY.search(column.name)
-        )
-        return None if after.equals(before) else packed(after)
-    if not pattern.search(text := entry.data.decode()):
-        return None
-    return (
-        _blanked(text, pattern) if entry.kind == "note" else pattern.sub(pseudonym, text)
-    ).encode()
+def _spellings(letter: str) -> str:
+    """A letter may be one character, or be followed by some or all of its accents."""
+    apart = unicodedata.normalize("NFD", letter)
+    forms = (unicodedata.normalize("NFC", apart[:n]) + apart[n:] for n in range(len(apart) + 1))
+    return f"(?:{'|'.join(map(re.escape, dict.fromkeys(forms)))})"
 
 
-def _column_without(column: pl.Series, pattern: re.Pattern[str], pseudonym: str) -> pl.Series:
-    found = [each for each in column.drop_nulls().unique() if pattern.search(each)]
-    return (
-        column.replace(found, [pattern.sub(pseudonym, each) for each in found]) if found else column
-    )
+@dataclass(slots=True)
+class _Eraser:
+    pattern: re.Pattern[str]
+    pseudonym: str
+    meaning: Callable[[str], object]
+    spared: int = 0
+    """The texts in which the name stays, because a rulebook knows them by it."""
 
+    def without(self, entry: Entry) -> bytes:
+        if entry.kind == "table":
+            before = pl.read_parquet(entry.data)
+            after = before.with_columns(
+                self._column(column)
+                for column in before.select(pl.col(pl.String))
+                if not _VOCABULARY.search(column.name)
+            )
+            return entry.data if after.equals(before) else packed(after)
+        if not self.pattern.search(text := entry.data.decode()):
+            return entry.data
+        is_note = entry.kind == "note"
+        return (erased.blanked(text, self.pattern) if is_note else self._text(text)).encode()
 
-def _blanked(note: str, pattern: re.Pattern[str]) -> str:
-    """A note keeps only its length, and the digits that its claims are checked against."""
-    note = pattern.sub(lambda found: _BLOCK * len(found[0]), blank_contacts(pl.Series([note]))[0])
-    return re.sub(r"[^\W\d_]", _BLOCK, note)
+    def _column(self, column: pl.Series) -> pl.Series:
+        found = [each for each in column.drop_nulls().unique() if self.pattern.search(each)]
+        return column.replace(found, list(map(self._text, found))) if found else column
+
+    def _text(self, text: str) -> str:
+        new = self.pattern.sub(self.pseudonym, text)
+        is_spared = self.meaning(new) != self.meaning(text)
+        self.spared += is_spared
+        return text if is_spared else new
 
 
 def _pages_with(work: Work, pattern: re.Pattern[str]) -> int:

@@ -1,12 +1,17 @@
 """The most that each role may write off, or release by an override, on one case."""
 
+from collections import Counter
 from typing import Any
 
 from chargebook.book.errors import NotAllowedError
 from chargebook.book.money import to_decimal
+from chargebook.book.results import HELD
 from chargebook.desk import access, typed
 from chargebook.desk.access import Desk, Permission
 from chargebook.desk.breaks import one_of
+from chargebook.desk.cases import dossiers as stored
+from chargebook.desk.cases import judging, stakes
+from chargebook.desk.cases.terms import Shelf
 from chargebook.store import standing
 from chargebook.store.log import Kind
 from chargebook.store.work import Work
@@ -45,9 +50,18 @@ def gross(case: standing.Case) -> dict[str, int]:
     return found
 
 
+def at_stake(work: Work, case: standing.Case) -> dict[str, int]:
+    """A held case's likeliest gap may be zero, so it counts at the largest that it could have."""
+    if case["verdict"] != HELD:
+        return gross(case)
+    dossier = stored.read(work, [case])
+    judged, result = judging.judge(dossier, Shelf(work)[dossier["cases"]["terms"][0]], work.vault)
+    return dict(Counter(gross(case)) | stakes.of_a_held_case(judged, result))
+
+
 def require_within(work: Work, case: standing.Case) -> None:
     role, limits = access.accounts(work)[str(work.actor)].role, _limits(work)
-    for code, minor in gross(case).items():
+    for code, minor in at_stake(work, case).items():
         if minor > (limit := limits.get((role, code), 0)):
             raise NotAllowedError(
                 f"{case['name']} has {to_decimal(minor, code)} {code} at stake, and the limit for "

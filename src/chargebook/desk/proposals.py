@@ -13,14 +13,22 @@ from chargebook.book.results import HELD, RANKED, RECONCILED
 from chargebook.desk import access, breaks, limits, statements, typed
 from chargebook.desk.access import Desk, Permission
 from chargebook.desk.breaks import Filter, one_of
+from chargebook.desk.cases import erased
 from chargebook.store import schema, standing
 from chargebook.store.log import Kind
-from chargebook.store.standing import JOURNAL, OVERRIDE, PENDING, WRITE_OFF
+from chargebook.store.standing import JOURNAL, OVERRIDE, PENDING, REVERSAL, WRITE_OFF
 from chargebook.store.work import Work
 
 CLOSE, REOPEN = "close", "reopen"
 REASONS = ("small-balance", "uneconomic", "time-barred", "unrecoverable", "goodwill")
-STATUSES = (PENDING, standing.APPROVED, standing.REJECTED, standing.LAPSED, standing.EXPORTED)
+STATUSES = (
+    PENDING,
+    standing.APPROVED,
+    standing.REJECTED,
+    standing.LAPSED,
+    standing.EXPORTED,
+    standing.REVERSED,
+)
 Line = tuple[str, str]
 """An account and an amount."""
 
@@ -32,7 +40,7 @@ def override(desk: Desk, case: str, verdict: str, reason: str, day: date | None 
         if verdict == (row["ruling"] or row["verdict"]):
             raise ChargebookError(f"{row['name']} is {verdict} already.")
         if row["status"] == standing.WRITTEN_OFF:
-            raise ChargebookError(f"{row['name']} is written off.")
+            raise ChargebookError(f"{row['name']} is written off; propose a reversal first.")
         return _on_a_case(work, OVERRIDE, row, reason, day, {"verdict": verdict})
 
 
@@ -55,6 +63,15 @@ def write_off(
         return numbers
 
 
+def reversal(desk: Desk, case: str, reason: str, day: date | None = None) -> int:
+    """Of a case's write-off. Approval writes the gap back and opens the break again."""
+    with desk.writing(Permission.PROPOSE) as work:
+        row = typed.case(work, case)
+        if row["status"] != standing.WRITTEN_OFF:
+            raise ChargebookError(f"{row['name']} is not written off.")
+        return _on_a_case(work, REVERSAL, row | {"status": standing.OPEN}, reason, day, {})
+
+
 def _on_a_case(
     work: Work,
     kind: str,
@@ -69,7 +86,7 @@ def _on_a_case(
     )
     if waiting := work.connection.scalar(query):
         raise ChargebookError(f"Proposal {waiting} is already waiting for {row['name']}.")
-    body |= {"key": row["key"], "case": row["name"], "at_stake": limits.gross(row)}
+    body |= {"key": row["key"], "case": row["name"], "at_stake": limits.at_stake(work, row)}
     return _propose(work, kind, reason, body | {"day": str(_day(work, day))})
 
 
@@ -123,11 +140,16 @@ def _require_no_twin(work: Work, body: dict[str, Any]) -> None:
     live = table.status.in_((PENDING, standing.APPROVED, standing.EXPORTED))
     query = select(table.seq).where(table.key == body["key"], table.kind == JOURNAL, live)
     for event in filter(None, map(work.event, work.connection.scalars(query).all())):
-        if (event.body["currency"], sorted(event.body["lines"])) == (
-            body["currency"],
-            sorted(body["lines"]),
-        ):
+        if event.body["currency"] == body["currency"] and _may_be(work, event.body, body):
             raise ChargebookError(f"Journal {event.seq} has the same lines for this case.")
+
+
+def _may_be(work: Work, old: dict[str, Any], new: dict[str, Any]) -> bool:
+    """An account that has had a name erased from it is still the account that it was."""
+    return sorted(e for _, e in old["lines"]) == sorted(e for _, e in new["lines"]) and all(
+        any(minor == same and erased.may_be(work.vault, was, now) for now, same in new["lines"])
+        for was, minor in old["lines"]
+    )
 
 
 def close(desk: Desk, period: str) -> int:
@@ -174,6 +196,8 @@ def summary(body: dict[str, Any]) -> str:
         return f"override to {body['verdict']}" + f", with {stake} at stake" * bool(stake)
     if body["kind"] == WRITE_OFF:
         return f"write-off of {stake or 'no amount'} ({body['code']})"
+    if body["kind"] == REVERSAL:
+        return f"reversal of a write-off of {stake or 'no amount'}"
     if body["kind"] == JOURNAL:
         total = sum(max(minor, 0) for _, minor in body["lines"])
         return f"journal of {to_decimal(total, body['currency'])} {body['currency']}"

@@ -15,7 +15,14 @@ from chargebook.desk.access import Desk, Permission
 from chargebook.desk.breaks import one_of
 from chargebook.desk.cases import dossiers as stored
 from chargebook.desk.cases import judging
-from chargebook.desk.cases.dossiers import CLAIM, CONFIRMED, CORRECTED, REVIEWED, Dossiers
+from chargebook.desk.cases.dossiers import (
+    CLAIM,
+    CONFIRMED,
+    CORRECTED,
+    REVIEWED,
+    UNSECONDED,
+    Dossiers,
+)
 from chargebook.desk.cases.revising import revise
 from chargebook.desk.cases.terms import Shelf
 from chargebook.rulebook.engine import Judgement
@@ -99,16 +106,12 @@ def review(
         judged, before = judging.judge(dossier, terms, work.vault)
         numbers, read = _numbers(dossier, notes, is_correction=said is not None), believed(judged)
         rows, is_misread = dossier["notes"].to_dicts(), False
+        is_second = _is_second_person(work, row["key"])
         for number in numbers:
             note, was = rows[number], read.get(number, [])
             now = was if said is None else [_claim(each, number, judged) for each in said]
             is_misread = _meaning(now) != _meaning(was) and note["read_by"] is not None
-            is_agreed = _meaning(now) == _meaning(was) and note["read_by"] != CORRECTED
-            certain = [
-                e | {"claim_no": n, "confidence": 1.0}
-                for n, e in enumerate(was if is_agreed else now)
-            ]
-            note |= {"claims": certain, "read_by": CONFIRMED if is_agreed else CORRECTED}
+            note |= _reviewed(note, was, now, has_accounts=bool(work.actor), is_second=is_second)
         dossier = dossier.but(notes=pl.DataFrame(rows, stored.SCHEMAS["notes"]))
         after = judging.judge(dossier, terms, work.vault)[1]
         is_wrong = not before.select(_SIX_FIELDS).equals(after.select(_SIX_FIELDS))
@@ -127,6 +130,38 @@ def review(
         name: each.select(shown).row(0, named=True)
         for name, each in (("before", before), ("after", after))
     }
+
+
+def _reviewed(
+    note: dict[str, Any],
+    was: list[_Claim],
+    now: list[_Claim],
+    *,
+    has_accounts: bool,
+    is_second: bool,
+) -> dict[str, Any]:
+    """A reading is confirmed once two agree on it: the reader and a person, or two people."""
+
+    def certain(claims: list[_Claim]) -> list[_Claim]:
+        return [e | {"claim_no": n, "confidence": 1.0} for n, e in enumerate(claims)]
+
+    is_corrected = note["read_by"] in (CORRECTED, UNSECONDED)
+    if _meaning(now) == _meaning(was) and (is_second or not is_corrected):
+        return {"claims": certain(was), "read_by": CONFIRMED}
+    if not has_accounts:
+        return {"claims": certain(now), "read_by": CORRECTED}
+    displaced = [each | {"claim_no": None} for each in certain(was)]
+    if note["read_by"] == UNSECONDED:
+        displaced = [each for each in note["claims"] if each["claim_no"] is None]
+    return {"claims": certain(now) + displaced, "read_by": UNSECONDED}
+
+
+def _is_second_person(work: Work, key: str) -> bool:
+    """A correction from before there were accounts could be anybody's."""
+    acts = select(schema.acts.c.seq).where(schema.acts.c.key == key)
+    events = map(log.Row.event, log.rows(work.connection, schema.log.c.seq.in_(acts)))
+    correctors = {each.actor for each in events if each.body.get("action") == CORRECTED}
+    return not correctors & {work.actor, None}
 
 
 def _require_version(work: Work, key: str, version: int | None) -> None:

@@ -112,9 +112,9 @@ def labels(desk: Desk) -> tuple[pl.DataFrame, int]:
 
 def _fitting(text: str, note: dict[str, Any]) -> list[Labelled]:
     """A label may name only a row and a day that its note does."""
-    if not note["claims"]:
+    if not (claims := [each for each in note["claims"] if each["claim_no"] is not None]):
         return [Labelled("", 0, text, None, "", "", note["case"])]
-    fitting = [next(filter(_fits, _labels(text, each, note)), None) for each in note["claims"]]
+    fitting = [next(filter(_fits, _labels(text, each, note)), None) for each in claims]
     return [each for each in fitting if each] if all(fitting) else []
 
 

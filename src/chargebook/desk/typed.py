@@ -1,5 +1,6 @@
 """Checks what a person types."""
 
+import re
 from decimal import Decimal
 
 import polars as pl
@@ -33,6 +34,8 @@ def minor(amount: str, code: str) -> int:
     )
     value, fault = parsed.select("value", "fault").row(0)
     if value is None or value < 0:
+        # A file's amounts can be told their decimal mark by an option, and a typed one cannot.
+        fault = re.sub("pass --decimal-mark.*", "write it like 1000 or 1.00", fault or "")
         raise ChargebookError(f"The amount {amount!r} {fault or 'is not zero or more'}.")
     return int(value)
 

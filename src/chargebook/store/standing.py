@@ -13,10 +13,10 @@ from chargebook.book.results import RECONCILED
 from chargebook.store import bulk, schema
 
 OPEN, CLEARED, WRITTEN_OFF, OVERRIDDEN = "open", "cleared", "written_off", "overridden"
-PENDING, APPROVED, REJECTED, LAPSED, EXPORTED = (
-    *("pending", "approved", "rejected", "lapsed", "exported"),
+PENDING, APPROVED, REJECTED, LAPSED, EXPORTED, REVERSED = (
+    *("pending", "approved", "rejected", "lapsed", "exported", "reversed"),
 )
-OVERRIDE, WRITE_OFF, JOURNAL = "override", "write-off", "journal"
+OVERRIDE, WRITE_OFF, REVERSAL, JOURNAL = "override", "write-off", "reversal", "journal"
 CREDITS, DEBITS, BREAKS = MEASURES = ("credits", "debits", "breaks")
 
 Case = dict[str, Any]
@@ -67,16 +67,21 @@ def revise(connection: Connection, seq: int, outcomes: pl.DataFrame) -> None:
             table.update()
             .where(bulk.one_of(connection, table.c.key, keys), which)
             .where(table.c.status.in_((PENDING, APPROVED)))
+            .where((table.c.kind != REVERSAL) | (table.c.status == PENDING))
             .values(status=LAPSED)
         )
 
 
 def decide(connection: Connection, seq: int, approved: dict[str, Any]) -> None:
-    """Carries out an override or a write-off, after which a rival proposal no longer fits."""
+    """Carries out an override, a write-off or its reversal. A rival proposal no longer fits."""
     key, table = approved["key"], schema.proposals
     before = cases_of(connection, [key])[key]
     if approved["kind"] == WRITE_OFF:
         after = before | {"status": WRITTEN_OFF}
+    elif approved["kind"] == REVERSAL:
+        after = before | {"status": OPEN}
+        stands = (table.c.key == key) & (table.c.kind == WRITE_OFF) & (table.c.status == APPROVED)
+        connection.execute(table.update().where(stands).values(status=REVERSED))
     else:
         status = OVERRIDDEN if approved["verdict"] == RECONCILED else OPEN
         after = before | {"status": status, "ruling": approved["verdict"]}
@@ -85,10 +90,15 @@ def decide(connection: Connection, seq: int, approved: dict[str, Any]) -> None:
     connection.execute(table.update().where(rivals).values(status=LAPSED))
 
 
+def first_open_day(connection: Connection) -> str:
+    """Empty, and so before every day, where no period is closed."""
+    closed = connection.scalar(select(schema.applied.c.closed_until))
+    return str(date.fromisoformat(closed) + timedelta(1)) if closed else ""
+
+
 def _restate(connection: Connection, seq: int, changes: list[tuple[Case, Case, str]]) -> None:
     """Nothing moves in a closed period, or before the last movement of its own break."""
-    closed = connection.scalar(select(schema.applied.c.closed_until))
-    first_open = str(date.fromisoformat(closed) + timedelta(1)) if closed else ""
+    first_open = first_open_day(connection)
     movements: list[tuple[object, ...]] = []
     for before, after, wanted in changes:
         if after["status"] and (moved := list(_moved(before, after))):

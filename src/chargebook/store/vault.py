@@ -2,7 +2,7 @@
 
 import hashlib
 import secrets
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 import polars as pl
@@ -43,7 +43,7 @@ class Vault:
     """New entries wait here until an event binds them."""
 
     def __init__(self, connection: Connection) -> None:
-        self._connection = connection
+        self.connection = connection
         self._entries: dict[str, Entry] = {}
         self._refs: dict[str, str] = {}
         self._unsaved: set[str] = set()
@@ -68,6 +68,10 @@ class Vault:
         self.keep(refs)
         return refs[0]
 
+    def suppose(self, entries: Mapping[str, Entry]) -> None:
+        """Gives these in place of what is stored under their references. Nothing is written."""
+        self._entries.update(entries)
+
     def entries(self, refs: Iterable[str | None]) -> dict[str, Entry]:
         """Values that are no references are passed over."""
         wanted = {each for each in refs if each and each.startswith(MARK)}
@@ -90,14 +94,14 @@ class Vault:
     def save(self) -> pl.DataFrame:
         """Stores what was kept, and returns its references for an event to bind."""
         refs = sorted(self._unsaved & self._wanted)
-        bulk.insert(self._connection, schema.vault, (self._entries[each] for each in refs))
+        bulk.insert(self.connection, schema.vault, (self._entries[each] for each in refs))
         self._unsaved.difference_update(refs)
         return pl.DataFrame({"ref": refs}, {"ref": pl.String})
 
     def _fetch(self, column: str, values: set[str]) -> None:
         if values:
             table = schema.vault
-            query = select(table).where(bulk.one_of(self._connection, table.c[column], values))
-            for row in self._connection.execute(query.order_by(table.c.ref)):
+            query = select(table).where(bulk.one_of(self.connection, table.c[column], values))
+            for row in self.connection.execute(query.order_by(table.c.ref)):
                 self._entries[row.ref] = Entry(*row)
                 self._refs.setdefault(row.lookup, row.ref)

@@ -75,6 +75,17 @@ def write_off(
         )
 
 
+@propose.command()
+def reversal(
+    case: common.Case, store: common.Store, reason: common.Reason, date: _Date = None
+) -> None:
+    """Reverse a case's write-off, which opens its break again."""
+    from chargebook.desk import proposals
+
+    with at_desk(store) as desk:
+        _proposed(proposals.reversal(desk, case, reason, common.day_of(date)))
+
+
 @propose.command("journal")
 def propose_journal(
     case: common.Case,
@@ -102,7 +113,9 @@ def proposals(
     store: common.Store,
     status: Annotated[
         str,
-        typer.Option(metavar="NAME", help="pending, approved, rejected, lapsed, exported or all."),
+        typer.Option(
+            metavar="NAME", help="pending, approved, rejected, lapsed, exported, reversed or all."
+        ),
     ] = "pending",
     format: common.Rows = "terminal",
 ) -> None:
@@ -129,7 +142,7 @@ def approve(numbers: _Numbers, store: common.Store, signing_key: common.Key = No
 
 @app.command()
 def reject(numbers: _Numbers, store: common.Store, reason: common.Reason) -> None:
-    """Reject proposals, or take back your own."""
+    """Reject proposals or take back your own. An approved journal can go until it is exported."""
     from chargebook.desk import approving
 
     with at_desk(store) as desk:
@@ -176,7 +189,7 @@ def export(
 
     with at_desk(store) as desk:
         number, count = journals.export(
-            desk, output, format_of(output, format), load_layout(layout), again
+            desk, common.beside(desk, output), format_of(output, format), load_layout(layout), again
         )
     say(f"Wrote export {number} to {output}. Journals in it: {count:,}.")
 

@@ -14,8 +14,10 @@ import polars as pl
 from chargebook.book import tables
 from chargebook.book.claims import CLAIMS
 from chargebook.book.tables import ATTRIBUTE, Book
+from chargebook.desk.cases import erased
 from chargebook.notes.privacy import mask_cards
 from chargebook.rulebook.outcome import gather
+from chargebook.store import standing
 from chargebook.store.vault import MARK, Vault
 from chargebook.store.work import Work
 
@@ -42,8 +44,9 @@ SCHEMAS = {
     "problems": _keyed(tables.PROBLEMS, check=_TEXT, table=_TEXT, id=_TEXT),
 }
 ROWS = [name for name in SCHEMAS if name != "cases"]
-CONFIRMED, CORRECTED = REVIEWED = ("confirmed", "corrected")
-"""In `read_by`, in place of a reader's name and version."""
+CONFIRMED, CORRECTED, UNSECONDED = REVIEWED = ("confirmed", "corrected", "corrected by one")
+"""In `read_by`, in place of a reader's name and version. The last is a correction in a store with
+accounts. Its note also keeps the claims that it displaced, which have no `claim_no`."""
 
 _NESTED = pl.Schema(
     SCHEMAS["cases"]
@@ -54,6 +57,8 @@ _PRIVATE = {
     *("action", "desk", "text", "author", "message"),
 }
 _PRIVATE_IF_WORDS = {"ref", "payment", "reason_code", "matcher_status"}
+TEXTS = _PRIVATE | _PRIVATE_IF_WORDS
+_WHERE_FROM = {"file", "source", "rulebook"}
 
 
 class Dossiers:
@@ -92,7 +97,7 @@ class Dossiers:
 
     def references(self) -> Iterator[str]:
         for frame in self._frames.values():
-            for name in {*_PRIVATE, *_PRIVATE_IF_WORDS}.intersection(frame.columns):
+            for name in TEXTS.intersection(frame.columns):
                 yield from frame[name].filter(frame[name].str.starts_with(MARK)).unique()
 
 
@@ -108,11 +113,22 @@ def sealed(book: Book, vault: Vault) -> Dossiers:
         written = book.cases.select(known.then(own.struct.json_encode())).to_series()
         frames["cases"] = book.cases.with_columns(attributes=mask_cards(written))
     found = Dossiers({k: v.with_columns(key=keys.gather(v["case_no"])) for k, v in frames.items()})
-    return found.each(lambda frame: frame.with_columns(_sealed(frame, vault)))
+    return _kept_erased(found.each(lambda frame: frame.with_columns(_sealed(frame, vault))), vault)
+
+
+def _kept_erased(new: Dossiers, vault: Vault) -> Dossiers:
+    work = Work(vault.connection)
+    if not (refs := erased.references(work)):
+        return new
+    old, frames = read(work, standing.cases_of(work.connection, new.keys).values()), {}
+    for name in ("cases", "events", "postings", "notes"):
+        columns = sorted(TEXTS.intersection(SCHEMAS[name]) - _WHERE_FROM)
+        frames[name] = erased.kept_erased(new[name], old[name], columns, refs, vault)
+    return new.but(**frames)
 
 
 def _sealed(frame: pl.DataFrame, vault: Vault) -> Iterator[pl.Series]:
-    for name in sorted({*_PRIVATE, *_PRIVATE_IF_WORDS}.intersection(frame.columns)):
+    for name in sorted(TEXTS.intersection(frame.columns)):
         texts = frame[name].drop_nulls().unique()
         if name in _PRIVATE_IF_WORDS:
             texts = texts.filter(texts.str.contains(rf"[\s@]|^{MARK}"))
@@ -122,7 +138,7 @@ def _sealed(frame: pl.DataFrame, vault: Vault) -> Iterator[pl.Series]:
 
 
 def opened(frame: pl.DataFrame, vault: Vault) -> pl.DataFrame:
-    names = {*_PRIVATE, *_PRIVATE_IF_WORDS}.intersection(frame.columns) - {"attributes"}
+    names = TEXTS.intersection(frame.columns) - {"attributes"}
     return frame.with_columns(vault.opened(frame[each]) for each in names)
 
 
@@ -137,12 +153,16 @@ def as_book(dossiers: Dossiers, vault: Vault) -> Book:
     return Book.of(**{name: opened(numbered(dossiers, name), vault) for name in SCHEMAS})
 
 
-def claims_in(notes: pl.DataFrame) -> pl.DataFrame:
-    """Of numbered notes."""
-    claims = notes.filter(pl.col("claims").list.len() > 0).select(
-        "case_no", "claims", note_no="row_no"
+def claims_in(notes: pl.DataFrame, *, uncorrected: bool = False) -> pl.DataFrame:
+    """Of numbered notes. `uncorrected` puts back those that one person's correction displaced."""
+    listed = notes.filter(pl.col("claims").list.len() > 0).select(
+        "case_no", "claims", "read_by", note_no="row_no"
     )
-    return tables.conform(claims.explode("claims").unnest("claims"), CLAIMS)
+    claims, number = listed.explode("claims").unnest("claims"), pl.col("claim_no")
+    claims = claims.filter(
+        number.is_null() == (pl.col("read_by").eq_missing(UNSECONDED) & uncorrected)
+    )
+    return tables.conform(claims.with_columns(number.fill_null(pl.int_range(pl.len()))), CLAIMS)
 
 
 def write(work: Work, dossiers: Dossiers) -> pl.DataFrame:

@@ -1,12 +1,15 @@
 """Reconciles dossiers from the claims that they hold, with no model."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import polars as pl
 
 from chargebook.book.results import AWAITED, RECONCILED
+from chargebook.book.tables import Book
 from chargebook.desk.cases import dossiers as stored
-from chargebook.desk.cases.dossiers import CONFIRMED, REVIEWED, Dossiers
+from chargebook.desk.cases import stakes
+from chargebook.desk.cases.dossiers import CONFIRMED, REVIEWED, UNSECONDED, Dossiers
 from chargebook.desk.cases.terms import Shelf, Terms
 from chargebook.guard.cases import release
 from chargebook.guard.claims import Vouched
@@ -31,11 +34,22 @@ def judge(
     book, notes = stored.as_book(batch, vault), stored.numbered(batch, "notes")
     claims = with_quotes(stored.claims_in(notes), book.notes)
     judged = engine.judge(terms.rulebook, book, claims, timeline=timeline)
+    if (lone := notes.filter(read_by=UNSECONDED)["key"]).len():
+        judged = replace(judged, book=_with_holds(judged, batch, batch.only(lone), vault))
     vouched = Vouched(
         notes.filter(pl.col("read_by").is_in(REVIEWED))["row_no"].to_list(),
         notes.filter(read_by=CONFIRMED)["row_no"].to_list(),
     )
     return judged, release(judged, terms.guard, vouched)
+
+
+def _with_holds(judged: Judgement, batch: Dossiers, lone: Dossiers, vault: Vault) -> Book:
+    """Only the cases that one person has corrected are judged a second time."""
+    book, notes = stored.as_book(lone, vault), stored.numbered(lone, "notes")
+    claims = with_quotes(stored.claims_in(notes, uncorrected=True), book.notes)
+    numbers = batch.keys.is_in(lone.keys.implode()).arg_true()
+    held = stakes.holds(judged, engine.judge(judged.rulebook, book, claims), numbers)
+    return replace(judged.book, problems=pl.concat([judged.book.problems, held], how="diagonal"))
 
 
 def loose(ids: pl.Expr) -> pl.Expr:

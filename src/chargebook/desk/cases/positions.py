@@ -6,7 +6,7 @@ from sqlalchemy import select
 from chargebook.rulebook.engine import Judgement
 from chargebook.rulebook.matching import signed
 from chargebook.rulebook.readings import cited
-from chargebook.store import bulk, schema
+from chargebook.store import bulk, schema, standing
 from chargebook.store.work import Work
 
 GRANT_HELD, RELEASE, SPEND, REVERSE, ADJUST = "GRANT_HELD", "RELEASE", "SPEND", "REVERSE", "ADJUST"
@@ -94,7 +94,10 @@ def _postings(judged: Judgement) -> pl.DataFrame:
 
 
 def changes(work: Work, wanted: pl.DataFrame, days: pl.DataFrame) -> pl.DataFrame:
-    """The events that bring the recorded ones to `wanted`, for each `key` with its `as_at`."""
+    """The events that bring the recorded ones to `wanted`, for each `key` with its `as_at`.
+
+    One that is dated in a closed period counts on the first open day.
+    """
     table = schema.positions
     query = select(*(table.c[each] for each in ENTRIES)).where(
         bulk.one_of(work.connection, table.c.key, days["key"])
@@ -113,4 +116,6 @@ def changes(work: Work, wanted: pl.DataFrame, days: pl.DataFrame) -> pl.DataFram
         .join(days.select("key", day="as_at"), on="key")
         .with_columns(kind=pl.lit(ADJUST))
     )
-    return pl.concat([new, adjusted.select(*ENTRIES).sort(_IDENTITY)])
+    found = pl.concat([new, adjusted.select(*ENTRIES).sort(_IDENTITY)])
+    first_open = pl.lit(standing.first_open_day(work.connection))
+    return found.with_columns(day=pl.max_horizontal("day", first_open))
