@@ -11,7 +11,8 @@ from chargebook.desk.cases import dossiers as stored
 from chargebook.desk.cases import judging
 from chargebook.desk.cases.dossiers import Dossiers
 from chargebook.desk.cases.terms import Shelf
-from chargebook.desk.intake.past import Past
+from chargebook.desk.intake import retained
+from chargebook.desk.intake.past import Past, standing_imports
 from chargebook.sources.cells import Spelling
 from chargebook.sources.processors import PROCESSORS
 from chargebook.sources.processors.draft import Draft
@@ -61,14 +62,16 @@ def results(work: Work, dossiers: Dossiers) -> Facts:
 
 
 def processors_rows(work: Work) -> Facts:
-    """The rows that the next import will make afresh from the processors' files."""
+    """The rows that the processors' files give, from which the next import makes cases afresh."""
     past, shelf = Past(work), Shelf(work)
     found: Facts = set()
     for name in past.sources.keys() & PROCESSORS.keys():
         last = past.sources[name]
         spelling, as_at = Spelling(**last["spelling"]), date.fromisoformat(last["as_at"])
         draft = Draft(shelf[last["terms"]].rulebook, spelling, as_at)
-        PROCESSORS[name].translate([raw for raw, _ in past.rows_of(name)], draft)
+        kept = (each.contents[name] for each in standing_imports(work) if name in each.contents)
+        raws = [raw for each in kept for raw, _ in retained.restored(work, each)]
+        PROCESSORS[name].translate(raws, draft)
         found |= _rows(draft.loaded().book)
     return found
 
