@@ -3,10 +3,13 @@ BIN := .venv/bin
 READY := .venv/.ready
 TRAINING_READY := .venv-train/.ready
 
-.PHONY: demo test test-train lint benchmark model score lock
+.PHONY: serve demo test test-train lint benchmark model score lock
 
 demo: $(READY)
 	$(BIN)/chargebook demo
+
+serve: $(READY)
+	$(BIN)/chargebook serve
 
 test: $(READY)
 	$(BIN)/pytest --numprocesses 2

@@ -11,17 +11,15 @@ from pathlib import Path
 from benchmarks import planted
 from benchmarks.planted import CAUSES, WINDOW, Plant
 from chargebook.diagnosis.run import run
+from chargebook.guard.checks import Declared
 from chargebook.pipeline.settings import Settings
 
 
 def outcome(plant: Plant, cases: int, seed: int, *, is_declared: bool = False) -> str:
     with tempfile.TemporaryDirectory() as scratch:
-        book, declared = Path(scratch, "book"), Path(scratch, "declared.csv")
-        value = planted.write(book, cases, seed, plant)
-        declared.write_text(f"from,to,description\n{WINDOW[0]},{WINDOW[1]},New terms\n")
-        found, _ = run(
-            [book], WINDOW, Settings(reader="none"), declared=declared if is_declared else None
-        )
+        value = planted.write(book := Path(scratch, "book"), cases, seed, plant)
+        declared = [Declared(*WINDOW, "New terms")] * is_declared
+        found, _ = run([book], WINDOW, Settings(reader="none"), declared=declared)
     if not found["cause"]:
         return f"refused on {found['failed_check']}" + ", with hypotheses" * bool(
             found["hypotheses"]

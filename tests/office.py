@@ -3,6 +3,7 @@
 import json
 from itertools import count
 
+import pytest
 from typer.testing import CliRunner
 
 from chargebook.cli.commands import app
@@ -90,3 +91,7 @@ class Office:
 
     def _signed(self, how):
         return ({"by": "admin"} if self.tokens else {}) | how
+
+
+on_sqlite = pytest.mark.parametrize("office", ["sqlite"], indirect=True)
+"""For what does not depend on the database."""

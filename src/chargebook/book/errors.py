@@ -50,7 +50,15 @@ class StoreError(ChargebookError):
 
 
 class NotAllowedError(ChargebookError):
-    """Nobody is signed in, or this person may not do this."""
+    """This person may not do this."""
+
+
+class NotSignedInError(NotAllowedError):
+    """There is no good token, or the password is wrong."""
+
+
+class NotFoundError(ChargebookError):
+    """The store has no such case or proposal."""
 
 
 class StaleError(ChargebookError):

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 import chargebook
-from chargebook.cli import desk, guarding, measuring, options, pulling, rulebooks
+from chargebook.cli import desk, guarding, measuring, options, pulling, rulebooks, serving
 from chargebook.cli.mapping import map_
 from chargebook.cli.options import setting
 
@@ -19,6 +19,7 @@ _SETTINGS = (
     "guard",
     "policy",
     *_OF_A_STORE,
+    *serving.SETTINGS,
     "reader",
     "format",
     "limit",
@@ -69,7 +70,9 @@ def _start(
     )
     context.default_map |= {"reconcile": settings, "demo": settings}
     of_a_book = {name: value for name, value in settings.items() if name not in ("format", "limit")}
-    context.default_map |= dict.fromkeys(("diagnose", "refusals", "import"), of_a_book)
+    context.default_map |= dict.fromkeys(
+        ("diagnose", "refusals", "import", "serve", "mcp"), of_a_book
+    )
     context.default_map |= dict.fromkeys(("evaluate", "history", "map", "train"), shared)
 
 
@@ -177,3 +180,5 @@ app.add_typer(rulebooks.app, name="rulebook")
 for command in (measuring.evaluate, measuring.generate, measuring.history, measuring.train):
     app.command()(command)
 desk.add_to(app)
+app.command()(serving.serve)
+app.command()(serving.mcp)

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -19,15 +20,11 @@ def diagnose(
     window: Annotated[
         str, typer.Option(metavar="FROM..TO", help="The days of the chargebacks whose breaks rose.")
     ],
-    declared: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Known changes: from, to, description.")
-    ] = None,
+    declared: options.Declared = None,
     action: Annotated[
         str | None, typer.Option(metavar="NAME", help="What you intend to do about the cause.")
     ] = None,
-    policy: Annotated[
-        Path | None, options.setting("policy", "The actions allowed unsupervised.", metavar="FILE")
-    ] = None,
+    policy: options.Policy = None,
     chart: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Draw the break rate as .svg or .png.")
     ] = None,
@@ -67,8 +64,8 @@ def diagnose(
             raise OutputError(f"{chart} must end in .svg or .png.")
         with messages.progress_bars() as progress:
             found, report = run.run(
-                *(paths, days, settings),
-                declared=declared,
+                *(paths, days, replace(settings, not_input=[declared] if declared else ())),
+                declared=run.declared_in(declared, settings),
                 action=action,
                 policy=load_policy(policy),
                 progress=progress,

@@ -11,10 +11,6 @@ _Format = Annotated[
     Literal["terminal", "jsonl", "json"],
     typer.Option(help="What to print on standard output.", case_sensitive=False),
 ]
-_History = Annotated[
-    Path | None,
-    options.setting("history", "Where runs are kept, if not in your data folder.", metavar="FILE"),
-]
 _Wordings = Annotated[
     list[Path] | None,
     typer.Option(metavar="FILE", help="Labelled wordings, in place of the left-out sets."),
@@ -58,7 +54,7 @@ def evaluate(
         typer.Option(metavar="FILE", help="Also price the tokens on this rate card."),
     ] = None,
     wordings: _Wordings = None,
-    history: _History = None,
+    history: options.History = None,
     as_at: options.AsAt = None,
     rulebook: options.Rulebook = None,
     date_order: options.DateOrder = None,
@@ -123,7 +119,7 @@ def history(
         typer.Argument(metavar="[RUN RUN]", help="Two runs' numbers, to see what differs."),
     ] = None,
     format: _Format = "terminal",
-    history: _History = None,
+    history: options.History = None,
 ) -> None:
     """List past evaluations, or compare two."""
     from chargebook.cli import evaluating, running

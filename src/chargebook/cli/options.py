@@ -72,6 +72,16 @@ Mapping = Annotated[
 Guard = Annotated[
     Path | None, setting("guard", "Your own bounds for the guard's checks.", metavar="FILE")
 ]
+Policy = Annotated[
+    Path | None, setting("policy", "The actions allowed unsupervised.", metavar="FILE")
+]
+Declared = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Known changes: from, to, description.")
+]
+History = Annotated[
+    Path | None,
+    setting("history", "Where evaluations are kept, if not in your data folder.", metavar="FILE"),
+]
 DateOrder = Annotated[
     Literal["dmy", "mdy", "ymd"] | None,
     setting("date_order", "How to read a date like 03/04/2026.", case_sensitive=False),

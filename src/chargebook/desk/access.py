@@ -2,16 +2,17 @@
 
 import hashlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from sqlalchemy import select
 
-from chargebook.book.errors import ChargebookError, NotAllowedError
+from chargebook.book.errors import ChargebookError, NotAllowedError, NotSignedInError
 from chargebook.store import log, schema
 from chargebook.store.database import Store
 from chargebook.store.log import Event, Kind
+from chargebook.store.verifying import halting
 from chargebook.store.work import Work
 
 
@@ -40,8 +41,19 @@ class Account:
     name: str = ""
     """This and the password's hash are references to the vault."""
     password: str = ""
+    """Empty for one who signs in through an identity provider."""
     role: str = ""
     is_disabled: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Caller:
+    """In a store with no accounts, it has no id, name or role."""
+
+    id: str | None
+    name: str | None
+    role: str | None
+    permissions: frozenset[Permission]
 
 
 def accounts(work: Work) -> dict[str, Account]:
@@ -92,21 +104,31 @@ class Desk:
 
     store: Store
     token: str | None = None
+    joined: Work | None = None
+    """A write in progress, of which every use case is then a part."""
+    is_webhook: bool = False
+    """A processor, known by its signature. It has no account, and can only import."""
 
     @contextmanager
     def reading(self, permission: Permission = Permission.READ) -> Iterator[Work]:
-        with self.store.reading() as work:
+        with nullcontext(self.joined) if self.joined else self.store.reading() as work:
             self.require(work, permission)
             yield work
 
     @contextmanager
     def writing(self, permission: Permission | None) -> Iterator[Work]:
-        with self.store.writing() as work:
+        if self.joined:
+            self.require(self.joined, permission)
+            yield self.joined
+            return
+        with halting(self.store), self.store.writing() as work:
             self.require(work, permission)
             yield work
 
     def require(self, work: Work, permission: Permission | None) -> None:
         """None asks only that somebody is signed in."""
+        if self.is_webhook and permission == Permission.IMPORT:
+            return
         if not (known := accounts(work)):
             if permission in _TWO_PEOPLE:
                 raise NotAllowedError(
@@ -118,9 +140,28 @@ class Desk:
         account = known.get(issued.actor or "") if issued else None
         if not (issued and account) or account.is_disabled:
             state = "The token has expired or is not known" if self.token else "Nobody is signed in"
-            raise NotAllowedError(f"{state}. Run `chargebook login NAME`.")
+            raise NotSignedInError(f"{state}. Run `chargebook login NAME`.")
         if permission and permission not in ROLES[account.role]:
             raise NotAllowedError(f"The role {account.role} lacks the permission '{permission}'.")
         if permission and permission not in issued.body["scopes"]:
             raise NotAllowedError(f"This token lacks the scope '{permission}'.")
         work.actor = account.id
+
+
+def caller(desk: Desk) -> Caller | None:
+    """None if the store has accounts and nobody is signed in."""
+    with desk.store.reading() as work:
+        try:
+            desk.require(work, None)
+        except NotSignedInError:
+            return None
+        if not (issued := work.actor and issue_of(work, desk.token or "")):
+            return Caller(None, None, None, frozenset(Permission).difference(_TWO_PEOPLE))
+        account = accounts(work)[str(work.actor)]
+        granted = frozenset(ROLES[account.role].intersection(issued.body["scopes"]))
+        return Caller(
+            account.id,
+            work.vault.text(account.name),
+            account.role,
+            frozenset(map(Permission, granted)),
+        )

@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlalchemy import select
 
-from chargebook.book.errors import ChargebookError, NotAllowedError, StaleError
+from chargebook.book.errors import ChargebookError, NotAllowedError, NotFoundError, StaleError
 from chargebook.book.results import RECONCILED
 from chargebook.desk import limits, proposals, statements, typed
 from chargebook.desk.access import Desk, Permission
@@ -19,7 +19,7 @@ STATEMENT = "chargebook period statement 1"
 
 def approve(desk: Desk, numbers: Sequence[int], key: Path | None = None) -> list[str]:
     """All of them, or none. `key` signs a period's statement."""
-    with verifying.halting(desk.store), desk.writing(Permission.APPROVE) as work:
+    with desk.writing(Permission.APPROVE) as work:
         return [_approve(work, _pending(work, each), key) for each in dict.fromkeys(numbers)]
 
 
@@ -75,7 +75,7 @@ def _proposal(work: Work, number: int) -> tuple[Event, str]:
     """With its status."""
     event, table = work.event(number), schema.proposals.c
     if not event or event.kind != Kind.PROPOSED:
-        raise ChargebookError(f"There is no proposal {number}; see `chargebook proposals`.")
+        raise NotFoundError(f"There is no proposal {number}; see `chargebook proposals`.")
     return event, str(work.connection.scalar(select(table.status).where(table.seq == number)))
 
 

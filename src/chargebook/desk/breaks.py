@@ -6,7 +6,7 @@ from datetime import date, timedelta
 from typing import Any
 
 import polars as pl
-from sqlalchemy import ColumnElement, func, or_, select
+from sqlalchemy import ColumnElement, func, or_, select, union
 
 from chargebook.book.errors import ChargebookError
 from chargebook.book.money import MOST_DIGITS, currency_digits, to_decimal
@@ -19,14 +19,18 @@ from chargebook.store.log import Kind
 from chargebook.store.work import Work
 
 STATUSES = (standing.OPEN, standing.CLEARED, standing.WRITTEN_OFF, standing.OVERRIDDEN)
+MEMBERS = (
+    *("case", "verdict", "gap_amount", "currency", "credit_owed", "merchant", "status", "owner"),
+    *("opened_on", "age_days", "reopened", "overridden_from", "why", "respond_by", "days_left"),
+)
 _CASES = schema.cases.c
-_VERDICT = func.coalesce(_CASES.ruling, _CASES.verdict)
 
 
 @dataclass(frozen=True, slots=True)
 class Filter:
     cases: Sequence[str] = ()
     status: str = standing.OPEN
+    """A break's, or `all` for every break, or `any` for every case."""
     verdicts: Sequence[str] = ()
     owner: str | None = None
     """An account's name, `me` or `nobody`."""
@@ -35,6 +39,8 @@ class Filter:
     min_age: int | None = None
     min_amount: str | None = None
     max_amount: str | None = None
+    search: str | None = None
+    """A case or a payment. If none has just that id, part of one or of a merchant's name."""
 
 
 def one_of(word: str, choices: Sequence[str]) -> str:
@@ -46,7 +52,7 @@ def one_of(word: str, choices: Sequence[str]) -> str:
 
 def chosen(work: Work, wanted: Filter) -> list[standing.Case]:
     """In each currency, the largest credit owed comes first, and then the largest gap."""
-    query = select(schema.cases).where(*_conditions(work, wanted))
+    query = select(schema.cases).where(*conditions(work, wanted))
     rows = [dict(each) for each in work.connection.execute(query).mappings()]
     return sorted(
         rows,
@@ -54,18 +60,32 @@ def chosen(work: Work, wanted: Filter) -> list[standing.Case]:
     )
 
 
-def _conditions(work: Work, wanted: Filter) -> Iterator[ColumnElement[bool]]:
-    status = one_of(wanted.status, (*STATUSES, "all"))
-    yield _CASES.status.in_(STATUSES if status == "all" else [status])
+def conditions(work: Work, wanted: Filter) -> list[ColumnElement[bool]]:
+    return [or_(*statuses(wanted)), *narrowing(work, wanted)]
+
+
+def statuses(wanted: Filter) -> list[ColumnElement[bool]]:
+    """A case that fits meets just one of these."""
+    status = one_of(wanted.status, (*STATUSES, "all", "any"))
+    if status == "any":
+        return [_CASES.page.is_not(None)]
+    return [_CASES.status == each for each in (STATUSES if status == "all" else [status])]
+
+
+def narrowing(work: Work, wanted: Filter) -> Iterator[ColumnElement[bool]]:
+    """All but the status."""
     if wanted.cases:
-        yield _CASES.key.in_([typed.case(work, each)["key"] for each in wanted.cases])
+        yield _among(work, _CASES.key, [typed.case(work, each)["key"] for each in wanted.cases])
+    if wanted.search is not None:
+        yield _searched(work, wanted.search)
     if wanted.verdicts:
-        yield _VERDICT.in_([one_of(each, (*RANKED, HELD, RECONCILED)) for each in wanted.verdicts])
-    if wanted.owner:
+        verdicts = [one_of(each, (*RANKED, HELD, RECONCILED)) for each in wanted.verdicts]
+        yield _CASES.shown.in_(verdicts)
+    if wanted.owner is not None:
         yield _CASES.owner == _owner(work, wanted.owner)
-    if wanted.merchant:
-        yield bulk.one_of(work.connection, _CASES.merchant, merchants_called(work, wanted.merchant))
-    if wanted.currency:
+    if wanted.merchant is not None:
+        yield _among(work, _CASES.merchant, merchants_called(work, wanted.merchant))
+    if wanted.currency is not None:
         yield _CASES.currency == typed.currency(wanted.currency)
     if wanted.min_age is not None:
         yield _CASES.opened_on <= str(date.today() - timedelta(wanted.min_age))
@@ -81,10 +101,38 @@ def _bound(text: str, digits: int, is_least: bool) -> ColumnElement[bool]:
     return _CASES.currency.in_(codes) & within
 
 
+def _among(work: Work, column: ColumnElement[str], texts: list[str]) -> ColumnElement[bool]:
+    """With one value, an index can also give the order."""
+    return column == texts[0] if len(texts) == 1 else bulk.one_of(work.connection, column, texts)
+
+
+def _searched(work: Work, words: str) -> ColumnElement[bool]:
+    id_ = typed.key_of(words)
+    exact = (select(_CASES.key).where(each == id_) for each in (_CASES.key, _CASES.payment))
+    if keys := list(work.connection.scalars(union(*exact))):
+        return _among(work, _CASES.key, keys)
+    merchants, name = _merchants(work), words.strip().casefold()
+    if refs := [ref for ref, each in merchants.items() if each == name]:
+        return _among(work, _CASES.merchant, refs)
+    return or_(
+        _among(work, _CASES.merchant, [ref for ref, each in merchants.items() if name in each]),
+        *(each.contains(id_, autoescape=True) for each in (_CASES.key, _CASES.payment)),
+    )
+
+
+def _merchants(work: Work) -> dict[str, str]:
+    """Each one's name in small letters. It steps along the index from one to the next."""
+    first = select(func.min(_CASES.merchant).label("ref")).where(_CASES.merchant.is_not(None))
+    found = first.cte(recursive=True)
+    following = first.where(_CASES.merchant > found.c.ref).scalar_subquery()
+    found = found.union_all(select(following).select_from(found).where(found.c.ref.is_not(None)))
+    entries = work.vault.entries(work.connection.scalars(select(found.c.ref)))
+    return {ref: each.data.decode().casefold() for ref, each in entries.items()}
+
+
 def merchants_called(work: Work, name: str) -> list[str]:
-    entries = work.vault.entries(work.connection.scalars(select(_CASES.merchant).distinct()))
     wanted = name.strip().casefold()
-    if not (found := [k for k, each in entries.items() if each.data.decode().casefold() == wanted]):
+    if not (found := [ref for ref, each in _merchants(work).items() if each == wanted]):
         raise ChargebookError(f"The store has no merchant {name!r}.")
     return found
 
@@ -109,7 +157,7 @@ def described(work: Work, cases: Sequence[standing.Case]) -> list[dict[str, Any]
     return [
         {
             "case": each["name"],
-            "verdict": each["ruling"] or each["verdict"],
+            "verdict": each["shown"],
             "gap_amount": amount(each, "gap_minor"),
             "currency": each["currency"],
             "credit_owed": amount(each, "owed_minor"),
@@ -122,6 +170,9 @@ def described(work: Work, cases: Sequence[standing.Case]) -> list[dict[str, Any]
             "reopened": each["reopened"],
             "overridden_from": each["ruling"] and each["verdict"],
             "why": each["why"],
+            "respond_by": each["respond_by"],
+            "days_left": each["respond_by"]
+            and (date.fromisoformat(each["respond_by"]) - today).days,
         }
         for each in cases
     ]

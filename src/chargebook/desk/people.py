@@ -2,7 +2,8 @@
 
 import re
 import secrets
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from datetime import timedelta
 from typing import Any
 
@@ -10,7 +11,7 @@ from argon2 import PasswordHasher
 from argon2.exceptions import InvalidHashError, VerificationError
 from sqlalchemy import select
 
-from chargebook.book.errors import ChargebookError, NotAllowedError
+from chargebook.book.errors import ChargebookError, NotAllowedError, NotSignedInError
 from chargebook.desk import access
 from chargebook.desk.access import ROLES, Account, Desk, Permission
 from chargebook.store import log, schema
@@ -21,20 +22,26 @@ from chargebook.store.work import Work
 SESSION = timedelta(hours=12)
 PASSWORD_LENGTHS = range(12, 1025)
 HASHER = PasswordHasher()
+_WRONG = "The name or the password is wrong."
 _NAME = re.compile(r"\w[\w .@+'-]{0,99}")
 
 
-def add(desk: Desk, name: str, role: str, password: str) -> None:
-    name, hashed = name.strip(), _hashed(password)
+def add(desk: Desk, name: str, role: str, password: str | None) -> None:
+    """With no password, the account signs in through an identity provider."""
+    name, hashed = name.strip(), "" if password is None else _hashed(password)
     if not _NAME.fullmatch(name) or name.lower() in ("me", "nobody"):
         raise ChargebookError(f"{name!r} cannot be a name: use up to 100 letters, digits and . @ -")
     with desk.writing(Permission.ADMIN) as work:
         if access.called(work, name):
             raise ChargebookError(f"There is an account {name!r} already.")
-        if not access.accounts(work) and role != "admin":
-            raise ChargebookError("The first account must have the role admin, to add the others.")
+        if not access.accounts(work) and not (role == "admin" and hashed):
+            raise ChargebookError(
+                "The first account must have the role admin and a password, to add the others."
+            )
         body = {"account": secrets.token_hex(6), "name": work.vault.seal(name), "role": _role(role)}
-        work.append(Kind.ACCOUNT_SET, body | {"password": work.vault.seal(hashed, "secret")})
+        work.append(
+            Kind.ACCOUNT_SET, body | {"password": hashed and work.vault.seal(hashed, "secret")}
+        )
 
 
 def change(
@@ -61,8 +68,8 @@ def set_account(work: Work, account: Account, **changes: Any) -> None:
 
 def change_own_password(store: Store, name: str, old: str, new: str) -> None:
     hashed = _hashed(new)
-    with store.writing() as work:
-        account = _signed_in(work, name, old)
+    account = _proven(store, name, old)
+    with _acting_as(store, account) as work:
         set_account(work, account, password=work.vault.seal(hashed, "secret"))
 
 
@@ -74,13 +81,31 @@ def listed(desk: Desk) -> list[dict[str, Any]]:
         ]
 
 
+def workers(desk: Desk) -> list[str]:
+    """The names of those who can own a break."""
+    able = (e for e in listed(desk) if Permission.WORK in ROLES[e["role"]] and not e["disabled"])
+    return sorted((each["name"] for each in able), key=str.casefold)
+
+
 def sign_in(
     store: Store, name: str, password: str, scopes: Sequence[str] = (), life: timedelta = SESSION
 ) -> str:
     """A new token, with all the role's permissions or just `scopes`. Only its hash is kept."""
-    token = f"cb_{secrets.token_urlsafe(32)}"
-    with store.writing() as work:
-        role = _signed_in(work, name, password).role
+    return _issue(store, _proven(store, name, password), scopes, life)
+
+
+def sign_in_vouched(store: Store, name: str) -> str:
+    """On an identity provider's word, which opens only the accounts that have no password."""
+    with store.reading() as work:
+        account = access.called(work, name)
+    if not account or account.password or account.is_disabled:
+        raise NotAllowedError(f"{name} has no account for single sign-on. An admin can add one.")
+    return _issue(store, account, (), SESSION)
+
+
+def _issue(store: Store, account: Account, scopes: Sequence[str], life: timedelta) -> str:
+    token, role = f"cb_{secrets.token_urlsafe(32)}", account.role
+    with _acting_as(store, account) as work:
         if beyond := {each.lower() for each in scopes} - ROLES[role]:
             allowed = ", ".join(sorted(ROLES[role]))
             raise NotAllowedError(f"{min(beyond)!r} is not among this role's scopes: {allowed}.")
@@ -116,18 +141,28 @@ def revoke(desk: Desk, number: int | None = None) -> None:
         work.append(Kind.TOKENS_REVOKED, {"tokens": [issued.seq]})
 
 
-def _signed_in(work: Work, name: str, password: str) -> Account:
-    """An unknown name takes as long as a wrong password, and reads the same."""
-    account, typed = access.called(work, name), password.encode(errors="replace")
+def _proven(store: Store, name: str, password: str) -> Account:
+    """An unknown name takes as long as a wrong password, and reads the same. No writer waits."""
+    with store.reading() as work:
+        account, typed = access.called(work, name), password.encode(errors="replace")
+        hashed = work.vault.data(account.password) if account and account.password else None
     try:
-        if account is None:
+        if not (account and hashed):
             HASHER.hash(typed)
-        elif HASHER.verify(work.vault.data(account.password), typed) and not account.is_disabled:
-            work.actor = account.id
+        elif HASHER.verify(hashed, typed) and not account.is_disabled:
             return account
     except (VerificationError, InvalidHashError):
         pass
-    raise NotAllowedError("The name or the password is wrong.")
+    raise NotSignedInError(_WRONG)
+
+
+@contextmanager
+def _acting_as(store: Store, account: Account) -> Iterator[Work]:
+    with store.writing() as work:
+        if access.accounts(work)[account.id] != account:
+            raise NotSignedInError(_WRONG)
+        work.actor = account.id
+        yield work
 
 
 def _hashed(password: str) -> str:

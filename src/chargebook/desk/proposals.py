@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import date, timedelta
 from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import ColumnElement, select
 
 from chargebook.book.errors import ChargebookError
 from chargebook.book.money import to_decimal
@@ -14,7 +14,7 @@ from chargebook.desk import access, breaks, limits, statements, typed
 from chargebook.desk.access import Desk, Permission
 from chargebook.desk.breaks import Filter, one_of
 from chargebook.desk.cases import erased
-from chargebook.store import schema, standing
+from chargebook.store import log, schema, standing
 from chargebook.store.log import Kind
 from chargebook.store.standing import JOURNAL, OVERRIDE, PENDING, REVERSAL, WRITE_OFF
 from chargebook.store.work import Work
@@ -51,8 +51,7 @@ def write_off(
     code = one_of(code, REASONS)
     with desk.writing(Permission.PROPOSE) as work:
         numbers = []
-        released = wanted if wanted.cases or wanted.verdicts else replace(wanted, verdicts=RANKED)
-        for row in breaks.targets(work, released):
+        for row in breaks.targets(work, to_write_off(wanted)):
             if row["status"] != standing.OPEN:
                 raise ChargebookError(f"{row['name']} has no open break.")
             if (row["ruling"] or row["verdict"]) == HELD:
@@ -61,6 +60,11 @@ def write_off(
                 )
             numbers.append(_on_a_case(work, WRITE_OFF, row, reason, day, {"code": code}))
         return numbers
+
+
+def to_write_off(wanted: Filter) -> Filter:
+    """Held cases are passed over, unless they are asked for."""
+    return wanted if wanted.cases or wanted.verdicts else replace(wanted, verdicts=RANKED)
 
 
 def reversal(desk: Desk, case: str, reason: str, day: date | None = None) -> int:
@@ -179,8 +183,8 @@ def _propose(work: Work, kind: str, reason: str | None, body: dict[str, Any]) ->
 
 def is_outdated(work: Work, body: dict[str, Any]) -> bool:
     """For what rests on a period. What rests on a case lapses as the case changes."""
-    closed = statements.closed(work)
     if body["kind"] == REOPEN:
+        closed = statements.closed(work)
         return not closed or closed[-1].seq != int(body["close"])
     day = date.fromisoformat(body["statement"]["until"] if body["kind"] == CLOSE else body["day"])
     if day <= (statements.closed_until(work) or date.min):
@@ -204,10 +208,11 @@ def summary(body: dict[str, Any]) -> str:
     return f"{body['kind']} the period to {body.get('statement', body)['until']}"
 
 
-def described(work: Work) -> list[dict[str, Any]]:
-    names, found = access.names(work), []
-    rows = {each.seq: each for each in work.connection.execute(select(schema.proposals))}
-    for event in work.events(Kind.PROPOSED):
+def described(work: Work, *where: ColumnElement[bool]) -> list[dict[str, Any]]:
+    names, found, table = access.names(work), [], schema.proposals
+    rows = {each.seq: each for each in work.connection.execute(select(table).where(*where))}
+    proposed = log.rows(work.connection, schema.log.c.seq.in_(select(table.c.seq).where(*where)))
+    for event in map(log.Row.event, proposed):
         row, body = rows[event.seq], event.body
         is_lapsed = row.status == PENDING and is_outdated(work, body)
         lines = [
@@ -221,6 +226,7 @@ def described(work: Work) -> list[dict[str, Any]]:
                 "kind": row.kind,
                 "case": body.get("case"),
                 "day": body.get("day"),
+                "until": body.get("statement", body).get("until"),
             }
             | {"status": standing.LAPSED if is_lapsed else row.status}
             | {"what": "; ".join([summary(body), *lines]), "reason": work.vault.text(body["text"])}
@@ -229,7 +235,11 @@ def described(work: Work) -> list[dict[str, Any]]:
     return found
 
 
-def listed(desk: Desk, status: str = PENDING) -> list[dict[str, Any]]:
-    status = one_of(status, (*STATUSES, "all"))
+def listed(desk: Desk, status: str = PENDING, case: str | None = None) -> list[dict[str, Any]]:
+    status, table = one_of(status, (*STATUSES, "all")), schema.proposals.c
+    # One that has lapsed with its period is still recorded as pending.
+    recorded = [status, PENDING] if status == standing.LAPSED else [status]
+    where: list[ColumnElement[bool]] = [] if status == "all" else [table.status.in_(recorded)]
+    where += [] if case is None else [table.key == typed.key_of(case)]
     with desk.reading() as work:
-        return [each for each in described(work) if status in ("all", each["status"])]
+        return [each for each in described(work, *where) if status in ("all", each["status"])]

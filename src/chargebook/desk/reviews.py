@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 from sqlalchemy import select
 
-from chargebook.book.claims import DESCRIPTION, EFFECTS_ON, Effect, Kind
+from chargebook.book.claims import EFFECTS_ON, Effect, Kind
 from chargebook.book.errors import ChargebookError, StaleError
 from chargebook.desk import typed
 from chargebook.desk.access import Desk, Permission
@@ -25,8 +25,8 @@ from chargebook.desk.cases.dossiers import (
 )
 from chargebook.desk.cases.revising import revise
 from chargebook.desk.cases.terms import Shelf
+from chargebook.desk.notes import believed
 from chargebook.rulebook.engine import Judgement
-from chargebook.rulebook.weighing import weigh
 from chargebook.store import log, schema
 from chargebook.store.work import Work
 
@@ -41,48 +41,6 @@ class Said:
     effect: str
     subject: str
     day: date | None
-
-
-def believed(judged: Judgement) -> dict[int, list[_Claim]]:
-    """For each note's number, the likeliest reading of each of its claims, with its row's id."""
-    weighed = weigh(judged.claims, judged.book.notes, judged.written, judged.rulebook)
-    own = judged.claims.sort("confidence").unique(
-        ["note_no", "claim_no", "kind", "effect"], keep="last"
-    )
-    chosen = weighed.filter("chosen").join(
-        own.select(
-            "note_no", "claim_no", "kind", "effect", *DESCRIPTION, "quote_start", "quote_end"
-        ),
-        on=["note_no", "claim_no", "kind", "effect"],
-    )
-    chosen = chosen.with_columns(day=pl.when(~pl.col("is_undated")).then("day"))
-    found: dict[int, list[_Claim]] = {}
-    for row in chosen.sort("claim_no").iter_rows(named=True):
-        found.setdefault(row["note_no"], []).append({name: row[name] for name in CLAIM.to_schema()})
-    return found
-
-
-def notes_of(dossier: Dossiers, judged: Judgement) -> list[dict[str, Any]]:
-    claims, doubted = believed(judged), set(judged.doubts["note_no"])
-    return [
-        {
-            "note": note["row_no"] + 1,
-            "desk": note["desk"],
-            "date": note["date"],
-            "text": note["text"],
-        }
-        | {"read_by": read_by, "has_other_reading": note["row_no"] in doubted}
-        | {
-            "claims": [
-                {name: each[name] for name in ("effect", "subject", "day")}
-                | {"confidence": round(min(each["confidence"], 1), 3)}
-                for each in claims.get(note["row_no"], [])
-            ]
-        }
-        for note, read_by in zip(
-            judged.book.notes.to_dicts(), dossier["notes"]["read_by"], strict=True
-        )
-    ]
 
 
 def review(

@@ -6,7 +6,7 @@ from random import SystemRandom
 from typing import Any
 
 import polars as pl
-from sqlalchemy import select
+from sqlalchemy import select, union
 
 from chargebook.book.claims import Effect
 from chargebook.book.errors import ChargebookError, InputError
@@ -52,10 +52,11 @@ def queue(desk: Desk) -> list[dict[str, Any]]:
     """Held cases that have notes, and sampled ones that are not yet reviewed."""
     cases, samples = schema.cases.c, schema.samples.c
     is_sampled = cases.key.in_(select(samples.key).where(samples.is_done == 0))
-    is_held = (cases.verdict == HELD) & cases.ruling.is_(None) & (cases.notes > 0)
+    is_held = (cases.status == standing.OPEN) & (cases.shown == HELD) & (cases.notes > 0)
     query = select(cases.name, cases.verdict, cases.notes, is_sampled.label("is_sampled"))
     with desk.reading() as work:
-        rows = work.connection.execute(query.where(is_sampled | is_held, cases.page.is_not(None)))
+        both = (query.where(each, cases.page.is_not(None)) for each in (is_sampled, is_held))
+        rows = work.connection.execute(union(*both))
         return [
             {
                 "case": name,

@@ -7,10 +7,11 @@ from typing import Any
 import polars as pl
 from sqlalchemy import select
 
-from chargebook.book.errors import ChargebookError
+from chargebook.book.errors import NotFoundError
 from chargebook.book.money import to_decimal
 from chargebook.book.results import RESULTS
-from chargebook.desk import access, breaks, proposals, reviews, typed
+from chargebook.book.tables import Book
+from chargebook.desk import access, breaks, notes, proposals, typed
 from chargebook.desk.access import Desk
 from chargebook.desk.cases import dossiers as stored
 from chargebook.desk.cases import judging
@@ -33,9 +34,7 @@ def show(
         events, versions = _events(work, key, known_on)
         if not (versions and versions[max(versions)]["page"]):
             when = f" on {known_on}" if known_on else ""
-            raise ChargebookError(
-                f"The store {'had' if known_on else 'has'} no case {case!r}{when}."
-            )
+            raise NotFoundError(f"The store {'had' if known_on else 'has'} no case {case!r}{when}.")
         dossiers = {seq: stored.read(work, [each]) for seq, each in versions.items()}
         dossier = dossiers[max(dossiers)]
         if as_at:
@@ -46,11 +45,20 @@ def show(
         is_current = now["status"] and not (as_at or known_on)
         return results.select(*RESULTS, "timeline").row(0, named=True) | {
             "version": max(versions),
+            "seen": max(each.seq for each in events),
             "rulebook_version": dossier["cases"]["terms"][0][:12],
             "break": breaks.described(work, [now])[0] if is_current else None,
-            "notes": reviews.notes_of(dossier, judged),
+            "notes": notes.described(dossier, judged),
+            "sources": list(_sources(judged.book)),
             "history": list(_history(work, events, versions, dossiers)),
         }
+
+
+def _sources(book: Book) -> Iterator[dict[str, Any]]:
+    for name in ("cases", *ROWS[:-1]):
+        for number, row in enumerate(getattr(book, name).to_dicts(), start=1):
+            record = row.get("id") or row.get("case") or f"note {number}"
+            yield {"record": record, "source": row["source"], "row": row["row"]}
 
 
 def _events(

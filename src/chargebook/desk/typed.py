@@ -5,7 +5,7 @@ from decimal import Decimal
 
 import polars as pl
 
-from chargebook.book.errors import ChargebookError
+from chargebook.book.errors import ChargebookError, NotFoundError
 from chargebook.book.money import currency_digits
 from chargebook.notes.privacy import mask_cards
 from chargebook.sources.amounts import parse_amounts
@@ -16,9 +16,9 @@ from chargebook.store.work import Work
 MOST_CHARACTERS = 5000
 
 
-def words(text: str, what: str) -> str:
-    if not 0 < len(text.strip()) <= MOST_CHARACTERS:
-        raise ChargebookError(f"{what} takes 1 to {MOST_CHARACTERS:,} characters.")
+def words(text: str, what: str, most: int = MOST_CHARACTERS) -> str:
+    if not 0 < len(text.strip()) <= most:
+        raise ChargebookError(f"{what} takes 1 to {most:,} characters.")
     return str(mask_cards(pl.Series([legible(text.strip())]))[0])
 
 
@@ -52,5 +52,5 @@ def key_of(case: str) -> str:
 def case(work: Work, name: str) -> standing.Case:
     found = standing.cases_of(work.connection, [key_of(name)]).get(key_of(name))
     if not (found and found["page"]):
-        raise ChargebookError(f"The store has no case {name!r}.")
+        raise NotFoundError(f"The store has no case {name!r}.")
     return found

@@ -10,7 +10,6 @@ from chargebook.diagnosis.cohort import Cohort, Rate
 from chargebook.diagnosis.suspects import Suspect
 from chargebook.diagnosis.tiers import Diagnosis
 from chargebook.guard.limits import Policy
-from chargebook.sources.layout import squeezed
 
 
 def members(found: Diagnosis, action: str | None, policy: Policy) -> dict[str, Any]:
@@ -65,8 +64,7 @@ def _attribution(cause: Suspect, cohort: Cohort) -> dict[str, Any]:
 
 
 def _action(name: str, policy: Policy, *, is_verified: bool) -> dict[str, str]:
-    is_allowed = squeezed(name) in map(squeezed, policy.unsupervised)
-    if is_verified and is_allowed:
+    if is_verified and policy.allows(name):
         return {
             "name": name,
             "status": "AUTHORISED",

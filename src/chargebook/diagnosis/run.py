@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
+from datetime import date
 from pathlib import Path
 from typing import Any
 
@@ -27,10 +27,19 @@ def window_of(text: str, order: DateOrder | None) -> Window:
     ends = re.split(r"\s*\.{2,3}\s*", text.strip())
     if len(ends) != 2:
         raise ChargebookError(f"{text!r} is not a window; write it like 2026-05-01..2026-05-31.")
-    start, end = (one_day(each, order) for each in ends)
+    return ordered(*(one_day(each, order) for each in ends))
+
+
+def ordered(start: date, end: date) -> Window:
     if end < start:
         raise ChargebookError(f"The window ends on {end}, before it starts on {start}.")
     return start, end
+
+
+def declared_in(path: Path | None, settings: Settings) -> list[Declared]:
+    return (
+        [Declared(*e) for e in read_declared(path, Spelling(settings.date_order))] if path else []
+    )
 
 
 def run(
@@ -38,18 +47,17 @@ def run(
     window: Window,
     settings: Settings,
     *,
-    declared: Path | None = None,
+    declared: Sequence[Declared] = (),
     action: str | None = None,
     policy: Policy | None = None,
     progress: Progress = no_progress,
 ) -> tuple[dict[str, Any], Report]:
     """The diagnosis, and the report of the reconciliation under it."""
-    rows = read_declared(declared, Spelling(settings.date_order)) if declared else []
-    loaded = open_book(paths, replace(settings, not_input=[declared] if declared else ()), progress)
+    loaded = open_book(paths, settings, progress)
     report = report_on(loaded, settings, progress)
     results = pl.concat(
         each.select("merchant", "as_at", "verdict", "lines") for each in report.results()
     )
     cohort = Cohort.of(loaded.book, loaded.rulebooks, results, window)
-    found = diagnose(cohort, [Declared(*each) for each in rows], settings.guard)
+    found = diagnose(cohort, declared, settings.guard)
     return members(found, action, policy or Policy()), report

@@ -18,7 +18,7 @@ from chargebook.notes.llm.rates import BILLION
 
 REPEATS = 3
 """A band needs this many runs with one setup."""
-_COVERAGE = 0.99
+_COVERAGE, _FAILURES_KEPT = 0.99, 20
 _COUNTS = ("all_six", "held", "wrong_released", "missed_credits")
 _log = logging.getLogger(__name__)
 
@@ -37,6 +37,8 @@ class Run(BaseModel):
     figures: dict[str, int | None]
     seconds_per_case: float | None
     """Kept, and never judged: it follows the machine."""
+    failures: list[dict[str, Any]] = []
+    """The first few cases that it got wrong, the released ones first."""
 
     def unlike(self, other: "Run") -> list[str]:
         mine, theirs = ({**run.measured, "reader": run.reader} for run in (self, other))
@@ -55,7 +57,9 @@ def run_of(row: Figures) -> Run:
         figures[f"billionths of {row['currency']} a case"] = cost
     for kind, counts in (row["injections"] or {}).items():
         figures[f"changed by {kind}"] = counts["changed"]
-    return Run.model_validate(row | {"at": datetime.now(UTC), "figures": figures})
+    failures = sorted(row.get("failures", ()), key=lambda each: each["held"])[:_FAILURES_KEPT]
+    more = {"at": datetime.now(UTC), "figures": figures, "failures": failures}
+    return Run.model_validate(row | more)
 
 
 def load(path: Path) -> dict[int, Run]:

@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from chargebook.book.errors import ChargebookError
 from chargebook.rulebook.toml import parsed, read_toml, validated
+from chargebook.sources.layout import squeezed
 
 _Days = Annotated[int, Field(ge=-3650, le=36500)]
 
@@ -35,6 +36,9 @@ class Policy(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     unsupervised: tuple[str, ...] = ()
+
+    def allows(self, action: str) -> bool:
+        return squeezed(action) in map(squeezed, self.unsupervised)
 
 
 def load_settings(path: Path | None) -> GuardSettings:

@@ -122,7 +122,7 @@ def _compare(
     trials: pl.DataFrame, rows: Rows, claims: pl.DataFrame, outcome: Outcome, rulebook: Rulebook
 ) -> pl.DataFrame:
     """For each trial, its case's outcome and beside it, as `…_tried`, its own."""
-    tried = decide(rows.copied(trials), claims, rulebook).cases
+    tried = decide(rows.copied(trials), claims, rulebook).cases if trials.height else outcome.cases
     return (
         trials.select("trial_no", "case_no")
         .join(outcome.cases, on="case_no")

@@ -1,8 +1,13 @@
 """Bytes as text."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 
 from bs4 import UnicodeDammit
+
+_BASE: ContextVar[Path | None] = ContextVar("base", default=None)
 
 
 def read_text(path: Path) -> str:
@@ -14,4 +19,16 @@ def read_text(path: Path) -> str:
 
 def legible(value: object) -> str:
     """File names and JSON strings can hold half a character, which no table can."""
+    if isinstance(value, Path) and (base := _BASE.get()) and value.is_relative_to(base):
+        value = "The files" if value == base else value.relative_to(base)
     return str(value).encode(errors="replace").decode()
+
+
+@contextmanager
+def relative_to(folder: Path) -> Iterator[None]:
+    """Meanwhile, `legible` names the folder's files without it."""
+    token = _BASE.set(folder)
+    try:
+        yield
+    finally:
+        _BASE.reset(token)

@@ -13,6 +13,8 @@ from chargebook.store import bulk, schema
 from chargebook.store.work import Work
 
 _WAIT_SECONDS = 600
+_MOST_CONNECTIONS = 60
+"""More than a server has threads, so that writers who wait never starve its readers."""
 _WRITE_LOCK = 0x6368_6172_6765
 
 
@@ -146,7 +148,14 @@ def _engine(url: URL) -> Engine:
     is_sqlite = url.drivername == "sqlite"
     waits = {"timeout": _WAIT_SECONDS} if is_sqlite else {"connect_timeout": 20}
     try:
-        engine = create_engine(url, isolation_level="AUTOCOMMIT", connect_args=waits)
+        engine = create_engine(
+            url,
+            isolation_level="AUTOCOMMIT",
+            connect_args=waits,
+            pool_size=10,
+            max_overflow=_MOST_CONNECTIONS - 10,
+            pool_pre_ping=not is_sqlite,
+        )
     except ModuleNotFoundError as error:
         raise StoreError(
             "PostgreSQL needs the postgres extra: pip install '.[postgres]' in a clone."

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, select
+from sqlalchemy import ColumnElement, Connection, func, select
 
 from chargebook.book.errors import StoreError
 from chargebook.store import schema
@@ -37,6 +37,8 @@ class Kind(StrEnum):
     LIMIT_SET = "limit_set"
     ERASED = "erased"
     REBUILT = "rebuilt"
+    VIEW_SET = "view_set"
+    ANSWERED = "answered"
 
 
 class Row(NamedTuple):
@@ -90,6 +92,10 @@ def now() -> datetime:
 def head(connection: Connection) -> Row | None:
     last = connection.execute(select(schema.log).order_by(schema.log.c.seq.desc()).limit(1)).first()
     return Row(*last) if last else None
+
+
+def size(connection: Connection) -> int:
+    return connection.scalar(select(func.max(schema.log.c.seq))) or 0
 
 
 def append(connection: Connection, kind: Kind, actor: str | None, body: dict[str, Any]) -> Event:

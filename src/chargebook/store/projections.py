@@ -72,6 +72,8 @@ def _apply_its_own(connection: Connection, event: Event, keys: list[str]) -> Non
                 run(_proposals(each).values(status=standing.EXPORTED, exported_by=seq))
         case Kind.TOKEN_ISSUED:
             run(tokens.insert().values(digest=body["digest"], account=event.actor, seq=seq))
+        case Kind.ANSWERED:
+            run(schema.answers.insert().values(digest=body["digest"], seq=seq))
         case Kind.TOKENS_REVOKED:
             run(tokens.delete().where(tokens.c.seq.in_(body["tokens"])))
         case Kind.ACCOUNT_SET if "password" in body or body.get("is_disabled"):

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import BigInteger, Column, Index, LargeBinary, MetaData, Table, Text
+from sqlalchemy import BigInteger, Column, Index, LargeBinary, MetaData, Table, Text, text
 
 FORMAT = 1
 FORMAT_TABLE = "store_format"
@@ -46,6 +46,22 @@ vault = Table(
 )
 APPEND_ONLY = (log, contents)
 
+ORDERS = {
+    "urgency": ("currency", "owed_rank", "gap_rank", "key"),
+    "gap": ("currency", "gap_rank", "key"),
+    "age": ("age_rank", "key"),
+    "deadline": ("due_rank", "key"),
+    "case": ("key",),
+}
+"""The queue's orders. A rank is never null and always ascends, so a page is an index's range."""
+
+
+def _index(name: str, *columns: str) -> Index:
+    """Of only the cases that have its first column."""
+    has = text(f"{columns[0]} IS NOT NULL")
+    return Index(f"cases_{name}", *columns, sqlite_where=has, postgresql_where=has)
+
+
 applied = Table("applied", PROJECTIONS, _seq(), *_texts("hash", "closed_until", "halted"))
 cases = Table(
     "cases",
@@ -58,7 +74,15 @@ cases = Table(
     # The case's break. `ruling` is the verdict that an override put in place of the engine's.
     *_texts("status", "ruling", "owner", "opened_on", "moved_on"),
     *_numbers("reopened"),
-    *(Index(f"cases_{each}", each) for each in ("loose", "payment", "wakes_on", "status")),
+    # `refused` has each check that holds it, as "decision:check". `is_won` is null until decided.
+    *_texts("respond_by", "reason", "refused"),
+    *_numbers("is_won", "net_minor"),
+    # `shown` is the ruling, or else the verdict.
+    *_texts("shown", "age_rank", "due_rank"),
+    *_numbers("owed_rank", "gap_rank"),
+    *(_index(e, e) for e in ("loose", "payment", "wakes_on", "merchant", "respond_by")),
+    *(_index(f"by_{name}", "status", *columns) for name, columns in ORDERS.items()),
+    *(_index(f"of_{e}", "status", e, *ORDERS["urgency"]) for e in ("owner", "merchant", "shown")),
 )
 versions = Table(
     "versions",
@@ -88,7 +112,7 @@ proposals = Table(
     _seq(),
     *_texts("kind", "key", "status", "maker", "checker"),
     *_numbers("decided_by", "exported_by"),
-    Index("proposals_key", "key"),
+    *(Index(f"proposals_{each}", each) for each in ("key", "status")),
 )
 samples = Table(
     "samples",
@@ -110,3 +134,4 @@ tokens = Table(
     *_texts("account"),
     *_numbers("seq"),
 )
+answers = Table("answers", PROJECTIONS, Column("digest", Text, primary_key=True), *_numbers("seq"))

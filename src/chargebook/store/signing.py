@@ -71,10 +71,14 @@ def _public_key(text: object) -> Ed25519PublicKey:
 
 
 def read_checkpoint(path: Path) -> Signed:
+    return checkpoint_in(_read(path), str(path))
+
+
+def checkpoint_in(text: str, name: str) -> Signed:
     with suppress(ValueError, RecursionError):
-        if isinstance(found := json.loads(_read(path)), dict) and "signature" in found:
+        if isinstance(found := json.loads(text), dict) and "signature" in found:
             return found
-    raise ChargebookError(f"{path} is not a checkpoint.")
+    raise ChargebookError(f"{name} is not a checkpoint.")
 
 
 def _read(path: Path) -> str:

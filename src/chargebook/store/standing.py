@@ -21,6 +21,7 @@ CREDITS, DEBITS, BREAKS = MEASURES = ("credits", "debits", "breaks")
 
 Case = dict[str, Any]
 _COLUMNS = [each.name for each in schema.cases.columns]
+_LAST = str(date.max)
 _NEW: Case = dict.fromkeys(_COLUMNS) | {"reopened": 0}
 
 
@@ -106,11 +107,22 @@ def _restate(connection: Connection, seq: int, changes: list[tuple[Case, Case, s
             after["opened_on"] = before["opened_on"] or wanted
             after["reopened"] += after["status"] == OPEN and before["status"] not in (OPEN, None)
             movements += [(after["key"], day, *what, seq, *amounts) for what, amounts in moved]
+        after |= _ranks(after)
     table = schema.cases
     known = (before["key"] for before, _, _ in changes if before is not _NEW)
     connection.execute(table.delete().where(bulk.one_of(connection, table.c.key, known)))
     bulk.insert(connection, table, ([after[e] for e in _COLUMNS] for _, after, _ in changes))
     bulk.insert(connection, schema.movements, movements)
+
+
+def _ranks(case: Case) -> Case:
+    return {
+        "shown": case["ruling"] or case["verdict"],
+        "owed_rank": -(case["owed_minor"] or 0),
+        "gap_rank": -abs(case["gap_minor"] or 0),
+        "age_rank": case["opened_on"] or _LAST,
+        "due_rank": case["respond_by"] or _LAST,
+    }
 
 
 def _moved(before: Case, after: Case) -> Iterator[tuple[tuple[str, str], tuple[int, int, int]]]:

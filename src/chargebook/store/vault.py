@@ -86,6 +86,10 @@ class Vault:
     def text(self, ref: str | None) -> str | None:
         return ref and self.data(ref).decode()
 
+    def shown(self, value: str | None) -> str | None:
+        """For what is sealed only where it could be a name."""
+        return self.text(value) if value and value.startswith(MARK) else value
+
     def opened(self, column: pl.Series) -> pl.Series:
         entries = self.entries(column.filter(column.str.starts_with(MARK)).unique())
         texts = [each.data.decode() for each in entries.values()]

@@ -29,14 +29,19 @@ def _password(prompt: str, *, is_new: bool = False) -> str:
 
 @user.command()
 def add(
-    name: _Name, store: common.Store, role: Annotated[_Roles, typer.Option(case_sensitive=False)]
+    name: _Name,
+    store: common.Store,
+    role: Annotated[_Roles, typer.Option(case_sensitive=False)],
+    sso: Annotated[
+        bool, typer.Option("--sso", help="No password: they sign in through your provider.")
+    ] = False,
 ) -> None:
     """Add an account. The first is an admin, and from then on everybody signs in."""
     from chargebook.desk import people
 
     with at_desk(store, create=True) as desk:
-        people.add(desk, name, role, _password("Their password", is_new=True))
-    say(f"Added {name}, who can now run `chargebook login`.")
+        people.add(desk, name, role, None if sso else _password("Their password", is_new=True))
+    say(f"Added {name}, who can now {'use single sign-on' if sso else 'run `chargebook login`'}.")
 
 
 @user.command("set")

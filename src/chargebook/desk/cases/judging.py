@@ -60,7 +60,17 @@ def loose(ids: pl.Expr) -> pl.Expr:
 def outcomes(batch: Dossiers, judged: Judgement, results: pl.DataFrame) -> pl.DataFrame:
     """What the projections keep of each result."""
     why = pl.when(pl.col("verdict") != RECONCILED).then("why")
-    figures = results.select("verdict", "gap_minor", why=why, owed_minor="credit_owed_minor")
+    checks = pl.concat_str(pl.element().struct.field("decision_type", "check"), separator=":")
+    refused = pl.col("refusals").list.eval(checks).list.unique().list.sort().list.join(" ")
+    figures = results.select(
+        "verdict",
+        "gap_minor",
+        pl.col("respond_by").cast(pl.String),
+        why=why,
+        owed_minor="credit_owed_minor",
+        net_minor="posted_net_minor",
+        refused=refused.replace("", None),
+    )
     found = (
         batch["cases"]
         .select(
@@ -69,13 +79,14 @@ def outcomes(batch: Dossiers, judged: Judgement, results: pl.DataFrame) -> pl.Da
             pl.col("is_pinned").cast(pl.Int8),
             pl.col("payment").str.to_uppercase(),
             name="case",
+            reason="reason_code",
             loose=loose(pl.col("case")),
         )
         .hstack(figures)
         .with_row_index("case_no")
     )
     notes = judged.book.notes.group_by("case_no").agg(notes=pl.len())
-    for more in (_exposure(judged), _wakes_on(judged), notes):
+    for more in (_exposure(judged), _wakes_on(judged), _is_won(judged), notes):
         found = found.join(more, on="case_no", how="left", maintain_order="left")
     return found.drop("case_no")
 
@@ -92,6 +103,21 @@ def _exposure(judged: Judgement) -> pl.DataFrame:
     )
     joined = sums.group_by("case_no").agg(pl.col("text").str.join(","))
     return joined.select("case_no", exposure="[" + pl.col("text") + "]")
+
+
+def _is_won(judged: Judgement) -> pl.DataFrame:
+    """Only for the cases whose last step is a decision that counts."""
+    read, rules = judged.outcome.read, judged.rulebook.entitlements
+    ours = [each.decided_for for each in rules if each.decided_for and each.side == "CR"]
+    events = read.events.filter("stands").group_by("case_no").agg(moved_on=pl.col("date").max())
+    return (
+        read.decisions.filter("counts")
+        .sort("date", "row_no")
+        .unique("case_no", keep="last")
+        .join(events, on="case_no", how="left")
+        .remove(pl.col("moved_on") > pl.col("date"))
+        .select("case_no", is_won=pl.col("for").is_in(ours).cast(pl.Int8))
+    )
 
 
 def _wakes_on(judged: Judgement) -> pl.DataFrame:

@@ -12,7 +12,11 @@ from chargebook.desk.cases.terms import Shelf
 from chargebook.store import standing
 from chargebook.store.work import Work
 
-_FIGURES = ("verdict", "exposure", "wakes_on")
+_FIGURES = ("verdict", "exposure", "wakes_on", "respond_by", "is_won", "net_minor")
+_LOST_ON_REMOVAL = (
+    *("page", "slot", "gap_minor", "owed_minor", "loose", "payment", "merchant", "why"),
+    *("reason", "refused"),
+)
 _KEPT_ON_REMOVAL = ("key", "name", "currency", "as_at", "origin")
 
 
@@ -52,19 +56,7 @@ def revise(
         parts.append(outcomes.join(pages, on="key", maintain_order="left"))
     if removed:
         gone = standing.cases_of(work.connection, removed).values()
-        blank = dict.fromkeys(
-            (
-                "page",
-                "slot",
-                "gap_minor",
-                "owed_minor",
-                "loose",
-                "payment",
-                "merchant",
-                "why",
-                *_FIGURES,
-            )
-        )
+        blank = dict.fromkeys((*_LOST_ON_REMOVAL, *_FIGURES))
         rows = [blank | {name: each[name] for name in _KEPT_ON_REMOVAL} for each in gone]
         parts.append(pl.DataFrame(rows).sort("key").with_columns(page=pl.lit(None, pl.String)))
     if not parts:

@@ -12,6 +12,7 @@ from chargebook.pipeline.run import how_to_read
 from chargebook.pipeline.settings import Settings
 from chargebook.sources import files, register
 from chargebook.sources.sorting import sort_files
+from chargebook.sources.text import legible
 
 
 class Parcel:
@@ -23,12 +24,12 @@ class Parcel:
         self.packs = [pack.source for each in found.packs.values() for pack in each]
         has_errors = any(each.severity == "error" for each in found.problems)
         if has_errors or not (found.tables or found.processors or found.packs):
-            none = [Problem(", ".join(map(str, paths)), None, "no records were found")]
+            none = [Problem(", ".join(map(legible, paths)), None, "no records were found")]
             raise InputError(found.problems + ([] if has_errors else none))
         reports = {e.source for raws in found.processors.values() for e in raws if e.is_json}
         alone = {*self.packs, *reports}
         self.files = [
-            File.at(path, in_series=str(path) not in alone)
+            File.at(path, in_series=legible(path) not in alone)
             for path in files.files_in(paths)
             if path.resolve() in found.inputs
         ]

@@ -1,0 +1,40 @@
+"""Files that a use case writes, as downloads."""
+
+import shutil
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from fastapi import Response
+
+from chargebook.desk import journals, proof
+from chargebook.desk.access import Desk
+from chargebook.web import rendering
+from chargebook.web.site import Site
+
+
+@dataclass(frozen=True, slots=True)
+class Exported:
+    number: int
+    format: str
+    content: bytes
+
+    def response(self) -> Response:
+        name = f"journals-{self.number}.{self.format.replace('netsuite', 'netsuite.csv')}"
+        response = rendering.download(name, lambda file: file.write(self.content))
+        response.headers["Export-Number"] = str(self.number)
+        return response
+
+
+def journals_file(desk: Desk, site: Site, format_: str, again: int | None) -> Exported:
+    with tempfile.TemporaryDirectory(dir=site.scratch) as folder:
+        path = Path(folder, "journals")
+        number, _ = journals.export(desk, path, format_, site.options.layout, again)
+        return Exported(number, format_, path.read_bytes())
+
+
+def audit_pack(desk: Desk, site: Site) -> Response:
+    with tempfile.TemporaryDirectory(dir=site.scratch) as folder:
+        size = proof.write_pack(desk, path := Path(folder, "pack"), site.options.signing_key)
+        with path.open("rb") as pack:
+            return rendering.download(f"audit-{size}.zip", lambda e: shutil.copyfileobj(pack, e))

@@ -1,0 +1,1 @@
+"""Files that come over HTTP: uploads, their mappings, and webhooks."""

@@ -1,0 +1,1 @@
+"""The workbench: one module and one template to a screen."""
