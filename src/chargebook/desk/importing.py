@@ -9,19 +9,19 @@ import polars as pl
 from sqlalchemy import func, select
 
 from chargebook.book.errors import InputError, Problem
-from chargebook.book.money import to_decimal
+from chargebook.book.money import NO_CURRENCY, to_decimal
 from chargebook.book.tables import ORPHANS, ROW_COUNTS
 from chargebook.desk.access import Desk, Permission
 from chargebook.desk.cases.revising import Revision
 from chargebook.desk.cases.terms import Shelf
 from chargebook.desk.intake import batches
-from chargebook.desk.intake.gathering import Gathering
 from chargebook.desk.intake.parcel import Parcel
 from chargebook.desk.intake.receiving import Received, receive
+from chargebook.desk.intake.rows import among
 from chargebook.desk.intake.touching import revised
 from chargebook.notes.reader import Progress, no_progress
 from chargebook.pipeline.settings import Settings
-from chargebook.sources.assemble import as_problems, problem_frame
+from chargebook.sources.assemble import STRANDED, as_problems, problem_frame
 from chargebook.store import bulk, schema, standing
 from chargebook.store.log import Kind
 from chargebook.store.work import Work
@@ -52,7 +52,7 @@ def import_files(
         repeats = batches.seen(work, parcel.files, parcel.reading)
         seen = [] if replaces else parcel.sources_of(repeats)
         received = receive(work, shelf, parcel, seen, replaces=replaces)
-        problems = _problems(received, parcel, seen)
+        problems = _problems(received, seen)
         if problems.filter(severity="error").height and not holds_bad_rows:
             raise BadRowsError([Problem(**each) for each in problems.to_dicts()])
         revision, reader = revised(work, shelf, received, parcel.settings, progress)
@@ -75,38 +75,37 @@ def import_files(
         }
         number = None
         if new or keys.len():
-            delivered = pl.DataFrame(
-                {"key": sorted(received.gathering.delivered.union(keys))}, {"key": pl.String}
-            )
             contents: dict[str, bytes | pl.DataFrame] = {
                 "files": files,
-                "delivered": delivered,
+                "delivered": received.gathering.record(keys),
                 **received.contents,
                 **shelf.new,
             }
             sealed = body | {"flags": [work.vault.seal(each) for each in flags]}
             number = work.append(Kind.IMPORTED, sealed, contents | revision.contents).seq
         del body["sources"]
-        flags = [*batches.repeated(repeats), *flags]
+        flags = [*batches.repeated(repeats), *flags, *received.flags]
         summary = {"import": number} | body | {"flags": flags, "breaks": _breaks(work, was, keys)}
     return Imported(summary, problems, [e for part in received.parts for e in part.remarks])
 
 
-def _problems(received: Received, parcel: Parcel, seen: list[str]) -> pl.DataFrame:
+def _problems(received: Received, seen: list[str]) -> pl.DataFrame:
     """Only those of the files that are new. The others were reported when they came."""
     orphans = pl.concat([pl.DataFrame(schema=ORPHANS), *(each.orphans for each in received.parts)])
     frames = [problem_frame(received.problems), *(each.problems for each in received.parts)]
     found = pl.concat([*frames, as_problems(orphans)], how="diagonal").drop("case_no")
-    given = parcel.sources_of({each.source: 0 for each in parcel.files})
-    retained = {e.source for raws in parcel.found.processors.values() for e in raws} - set(given)
-    is_old = pl.col("source").is_in(pl.Series([*seen, *retained], dtype=pl.String).implode())
-    return found.remove(is_old | pl.col("message").str.ends_with("the totals count both"))
+    is_old = among("source", pl.Series(seen, dtype=pl.String))
+    message, key = pl.col("message"), pl.col("case").str.to_uppercase()
+    has_events = key.is_in(received.gathering.after["events"]["key"].implode())
+    return found.remove(
+        is_old | message.str.ends_with("the totals count both") | (message == STRANDED) & has_events
+    )
 
 
 def _flags(
     received: Received, revision: Revision, settings: Settings, has_new_files: bool
 ) -> list[str]:
-    gathering: Gathering = received.gathering
+    gathering = received.gathering
     flags = ["Repeated: the new files change no case."] * (
         has_new_files and not (revision.outcomes.height or received.contents)
     )
@@ -117,15 +116,31 @@ def _flags(
     ]
     if later:
         flags.append(f"{len(later):,} of the cases stay as at a later day than {settings.as_at}.")
+    if gathering.overtaken:
+        flags.append(
+            f"For {len(gathering.overtaken):,} of the cases, a later export is stored, "
+            "and these files only filled gaps. If they are corrections, pass --replace."
+        )
+    both = gathering.before["cases"].join(gathering.after["cases"], on="key")
+    if (taken := both.filter(pl.col("origin") != pl.col("origin_right"))).height:
+        flags.append(
+            f"{taken.height:,} of the cases have the id of one from another source, and take its "
+            "place. If they are other disputes, undo this import."
+        )
     return flags
 
 
 def _totals(received: Received) -> dict[str, Any]:
-    """Control totals: the rows of each table, and the postings' sums for each currency."""
+    """Control totals: the rows of each table, and the postings' sums for each currency.
+
+    A posting whose currency is not known is counted, and is in no sum.
+    """
     counts = pl.concat([pl.DataFrame(schema=ROW_COUNTS), *(e.row_counts for e in received.parts)])
     sums: Counter[tuple[str, str]] = Counter()
     for part in received.parts:
-        found = part.book.postings.group_by("currency", "side").agg(
+        postings = pl.concat([part.book.postings, part.caseless], how="diagonal")
+        postings = postings.filter(pl.col("currency") != NO_CURRENCY)
+        found = postings.group_by("currency", "side").agg(
             pl.col("amount_minor").cast(pl.Int128).sum()
         )
         sums.update({(currency, side): minor for currency, side, minor in found.iter_rows()})

@@ -40,10 +40,11 @@ def listed(desk: Desk) -> list[dict[str, Any]]:
 def orphans(desk: Desk) -> list[dict[str, Any]]:
     """The rows that still wait for their case."""
     with desk.reading() as work:
+        past = Past(work)
         return [
             {"table": raw.name, "source": row["source"], "row": row["row"]}
             | {"case": row["case"] or row.get("payment"), "id": row.get(raw.name[:-1])}
             | {name: row.get(name) for name in ("date", "amount")}
-            for raw, _ in Past(work).orphans()
+            for raw, _ in (*past.orphans(), *past.processors_orphans({}))
             for row in raw.cells.to_dicts()
         ]

@@ -12,8 +12,9 @@ from chargebook.desk.cases import dossiers as stored
 from chargebook.desk.cases.dossiers import Dossiers
 from chargebook.desk.cases.revising import revise
 from chargebook.desk.cases.terms import Shelf
-from chargebook.desk.intake.merging import differing, named
+from chargebook.desk.intake.merging import differing
 from chargebook.desk.intake.past import ORPHANS, standing_imports
+from chargebook.desk.intake.rows import named
 from chargebook.sources.load import OWN
 from chargebook.store import bulk, schema, standing
 from chargebook.store.log import Event, Kind

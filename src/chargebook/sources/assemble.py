@@ -14,9 +14,10 @@ from chargebook.rulebook.model import Rulebook
 from chargebook.sources.cells import Cells, Spelling, shown
 from chargebook.sources.columns import TYPE_COLUMNS
 from chargebook.sources.layout import REQUIRED, RawTable
-from chargebook.sources.linking import by_payment, linked, numbered
+from chargebook.sources.linking import SHARED_PAYMENT, by_payment, linked, numbered
 
 REPEATED = "was already given in"
+STRANDED = "this case has no events while other rows have no case; check its id"
 TOTAL = r"(?i)^(?:grand |sub-?)?(?:totals?|sum)(?: [a-z]{3})?:?$"
 
 
@@ -35,6 +36,8 @@ class Loaded:
     caseless: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema=CASELESS))
     general_ledger: pl.DataFrame | None = None
     """Its differences from the postings, if one was supplied."""
+    known_by_payment: tuple[str, ...] = ()
+    """The cases that have a posting which names only their payment."""
 
     @classmethod
     def concat(cls, parts: Sequence[Self], problems: Sequence[Problem], inputs: set[Path]) -> Self:
@@ -49,6 +52,7 @@ class Loaded:
             frozenset(inputs),
             tuple(remark for part in parts for remark in part.remarks),
             pl.concat(part.caseless for part in parts),
+            known_by_payment=tuple(case for part in parts for case in part.known_by_payment),
         )
 
 
@@ -78,7 +82,8 @@ def assemble(
 ) -> Loaded:
     """Rows join their case by a `link` column where the source gives one, and else by its id.
 
-    `typed` are tables that are ready, as a processor's are, with their `problems`.
+    `typed` are tables that are ready, as a processor's are, with their `problems`. Its `citable`
+    has the `id` and `case_no` of events and decisions that are no part of this book.
     """
     assembly = _Assembly(rulebook, spelling, dict(typed or {}))
     for name in REQUIRED:
@@ -96,6 +101,7 @@ class _Assembly:
         self._rulebook, self._spelling = rulebook, spelling
         self._on_cases = [typed.pop("problems", pl.DataFrame(schema=PROBLEMS))]
         self.tables = typed
+        self._known_by_payment: tuple[str, ...] = ()
         self.problems = [pl.DataFrame(schema=PROBLEMS)]
         self._orphans = [pl.DataFrame(schema=ORPHANS)]
         self._counts: list[tuple[str, int, int, int, int]] = []
@@ -105,7 +111,11 @@ class _Assembly:
             return
         frames = [self._without_totals(raw) for raw in raws]
         if name == "postings" and any("payment" in each.columns for each in frames):
-            frames, undecided = by_payment(frames, self.tables["cases"])
+            frames, named = by_payment(frames, self.tables["cases"])
+            self._known_by_payment = tuple(named["case"])
+            undecided = named.filter("is_shared").with_columns(
+                severity=pl.lit("review"), message=pl.lit(SHARED_PAYMENT)
+            )
             self._on_cases.append(conform(undecided, PROBLEMS))
         if name == "cases":
             frames = [each.with_columns(is_orphan=False) for each in numbered(frames)]
@@ -153,14 +163,14 @@ class _Assembly:
             orphans.with_columns(mask_cards(orphans["case"])),
             pl.DataFrame(self._counts, ROW_COUNTS, orient="row"),
             {self._rulebook.name: self._rulebook},
+            known_by_payment=self._known_by_payment,
         )
 
     def report_stranded_cases(self) -> None:
         """A mistyped id leaves a case with no rows, which would pass as RECONCILED."""
         if any(each.height for each in self._orphans) and "events" in self.tables:
             stranded = self.tables["cases"].join(self.tables["events"], on="case_no", how="anti")
-            message = "this case has no events while other rows have no case; check its id"
-            self._report(stranded, "error", pl.lit(message))
+            self._report(stranded, "error", pl.lit(STRANDED))
 
     def _without_totals(self, raw: RawTable) -> pl.DataFrame:
         """A line of totals has that word or nothing for its ids, and lacks what rows need."""

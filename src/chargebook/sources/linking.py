@@ -89,7 +89,7 @@ def by_payment(
     """Gives a posting that names only a payment the case of that payment.
 
     Where the payment has several, rows of one type are dealt out in turn and all its cases are
-    held. Returns the frames, and those holds.
+    held. Returns the frames, and the cases of the payments so named, with `is_shared`.
     """
     key = mask_cards(conform(cases, CASES)["payment"]).str.to_uppercase()
     owners = cases.select("case_no", "case", "source", "row", key=key)
@@ -105,11 +105,11 @@ def by_payment(
             .with_columns(case=pl.coalesce("case", pl.col("owners").list.get(turn), "paid"))
             .with_columns(link=pl.col("case").str.to_uppercase())
         )
-    shared = pl.concat(each.filter(pl.col("owners").list.len() > 1)["key"] for each in joined)
-    undecided = owners.filter(pl.col("key").is_in(shared.implode())).with_columns(
-        severity=pl.lit("review"), message=pl.lit(SHARED_PAYMENT)
+    named = owners.filter(pl.col("key").is_in(pl.concat(each["key"] for each in joined).implode()))
+    return (
+        [each.drop("key", "paid", "owners") for each in joined],
+        named.with_columns(is_shared=pl.col("key").is_duplicated()),
     )
-    return [each.drop("key", "paid", "owners") for each in joined], undecided
 
 
 def tokens_in(text: pl.Expr) -> pl.Expr:
@@ -151,14 +151,14 @@ def _is_garbled(name: str, rows: pl.DataFrame, cases: pl.DataFrame) -> pl.Expr:
 def _with_cited(name: str, rows: pl.DataFrame, tables: Mapping[str, pl.DataFrame]) -> pl.DataFrame:
     """Adds `cited`: the one case that has the event or decision which the row cites."""
     column = {"decisions": "event", "postings": "ref"}.get(name, "")
-    lifecycle = [tables[each] for each in ("events", "decisions") if each in tables]
+    lifecycle = [tables[each] for each in ("events", "decisions", "citable") if each in tables]
     if column not in rows.columns or not lifecycle:
         return rows.with_columns(cited=pl.lit(None, pl.UInt32))
     owners = pl.concat(
         each.select(pl.col("id").alias(column), cited="case_no") for each in lifecycle
     )
     return rows.join(
-        owners.unique(column, keep="none"), on=column, how="left", maintain_order="left"
+        owners.unique().unique(column, keep="none"), on=column, how="left", maintain_order="left"
     )
 
 

@@ -170,7 +170,8 @@ def _incomplete(
         tables = [each for each in (mapping.tables if mapping else ()) if each.holds in kinds]
         titles = dict.fromkeys(tables[0].columns.values()) if tables else REQUIRED[name]
         yield Problem(group, None, f"there is no usable {name} table ({', '.join(titles)})")
-    if not missing and not sum(raw.cells.height for raw in raws if raw.name == "postings"):
+    ledgers = [raw for raw in raws if raw.name == "postings" and raw.source]
+    if not missing and ledgers and not sum(raw.cells.height for raw in ledgers):
         yield Problem(group, None, "the postings table has no rows", "warning")
 
 

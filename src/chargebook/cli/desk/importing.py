@@ -25,7 +25,8 @@ def import_(
         bool, typer.Option("--hold-bad-rows", help="Import despite bad rows, and hold their cases.")
     ] = False,
     replace: Annotated[
-        bool, typer.Option("--replace", help="The files have every row of each case they list.")
+        bool,
+        typer.Option("--replace", help="Each table given has all its rows for the cases it names."),
     ] = False,
     format: common.Object = "terminal",
     date_order: options.DateOrder = None,

@@ -97,6 +97,13 @@ def flags(work: Work, new: pl.DataFrame) -> Iterator[str]:
         for place in sorted(before.intersection(places)):
             which = _written(place, name, is_dated)
             yield f"Repeated: {name} for {which} has come before, with other content."
+        if late := [
+            each for each in places if each < max(before, default=0) and each not in before
+        ]:
+            ends = " came after ".join(
+                _written(e, name, is_dated) for e in (min(late), max(before))
+            )
+            yield f"Late: in the series {name}, {ends}. Its rows may be out of date."
         for start, end in _gaps(sorted({*before, *places}), places, is_dated):
             ends = " and ".join(_written(each, name, is_dated) for each in (start, end))
             yield f"Missing: the series {name} has no file between {ends}."

@@ -1,35 +1,50 @@
 """Lays what the files hold over the stored cases that it touches."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
 
 import polars as pl
+from sqlalchemy import select
 
 from chargebook.book.tables import Book
 from chargebook.desk.cases import dossiers as stored
 from chargebook.desk.cases.dossiers import ROWS, Dossiers
-from chargebook.desk.intake import loose
+from chargebook.desk.intake import completing, loose, mending, payments
 from chargebook.desk.intake.merging import Delivery, merged
+from chargebook.desk.intake.past import DELIVERED, Past
+from chargebook.desk.intake.rows import among, keys_of, no_keys, says
 from chargebook.rulebook.model import Rulebook
-from chargebook.sources.assemble import Loaded
+from chargebook.sources.assemble import STRANDED, Loaded
 from chargebook.sources.cells import Spelling
 from chargebook.sources.layout import RawTable
 from chargebook.sources.load import OWN
-from chargebook.store import standing
+from chargebook.sources.mapping.lifecycle import cites_no_events
+from chargebook.store import bulk, schema, standing
 from chargebook.store.work import Work
 
 
 @dataclass(slots=True)
 class Gathering:
     work: Work
+    past: Past
+    rulebook: Rulebook
+    """The one for tables."""
     as_at: date | None
     seen: Sequence[str]
     """The sources that were imported before."""
+    days: Mapping[str, date]
+    """For the sources whose names have one."""
     before: Dossiers = field(default_factory=lambda: Dossiers({}))
     after: Dossiers = field(default_factory=lambda: Dossiers({}))
     known: dict[str, standing.Case] = field(default_factory=dict)
     delivered: set[str] = field(default_factory=set)
+    overtaken: set[str] = field(default_factory=set)
+    """The cases whose export is taken to be older from its as-at date alone."""
+    _dated: dict[str, date] = field(default_factory=dict)
+    _by_payment: dict[str, bool] = field(default_factory=dict)
+    _relaid: set[str] = field(default_factory=set)
+    """The stored cases whose postings are all new."""
     _asked: set[str] = field(default_factory=set)
 
     def fetch(self, keys: Iterable[str]) -> None:
@@ -40,16 +55,29 @@ class Gathering:
         fetched = stored.read(self.work, found.values())
         self.before, self.after = self.before + fetched, self.after + fetched
 
+    def record(self, keys: Iterable[str]) -> pl.DataFrame:
+        """As `DELIVERED`, for the delivered cases and these."""
+        own = sorted(self.delivered.union(keys))
+        shown = ([each.get(key) for key in own] for each in (self._dated, self._by_payment))
+        return pl.DataFrame([own, *shown], DELIVERED, orient="col")
+
+    def with_events_cited(self, raws: list[RawTable]) -> list[RawTable]:
+        if bare := list(filter(cites_no_events, raws)):
+            self.fetch(loose.mentioned(self.work, bare))
+        return completing.decisions_cited(raws, self.after, self.rulebook)
+
     def add_cases(
         self,
-        book: Book,
+        loaded: Loaded,
         raws: Sequence[RawTable],
         origins: dict[str, tuple[str, str]],
-        whole_sources: Sequence[str],
+        whole_sources: Mapping[str, Sequence[str]],
         *,
         replaces: bool,
     ) -> None:
-        """`origins` has the source and the terms for each rulebook's name."""
+        """`origins` has the source and the terms for each rulebook's name. `whole_sources` has,
+        for each table, the sources whose cases have all their rows of it here."""
+        book = loaded.book
         turns = book.cases.select(
             "case_no", turn=pl.int_range(pl.len()).over(pl.col("case").str.to_uppercase())
         )
@@ -69,39 +97,121 @@ class Gathering:
                 .fill_null(pl.col("as_at"))
                 .fill_null(date.today()),
             )
-            is_whole = (origin != OWN) | part.cases["source"].is_in(list(whole_sources)) | replaces
             self.fetch(rows.keys)
-            self._lay(
-                Delivery(rows.but(cases=cases), rows.keys.filter(is_whole), replaces_notes=replaces)
-            )
+            is_remade = origin != OWN
+            whole = {
+                name: rows.keys.filter(
+                    part.cases["source"].is_in(list(whole_sources.get(name, ())))
+                    | (is_remade & (name != "notes"))
+                )
+                for name in ROWS[:-1]
+            }
+            if replaces:
+                whole["notes"] = pl.concat([whole["notes"], rows["notes"]["key"]])
+            older = self._older(rows["cases"].with_columns(origin=origin), replaces=replaces)
+            self._lay(Delivery(rows.but(cases=cases), raws, whole, older, self._refs(self.seen)))
+        self._by_payment |= {each.upper(): True for each in loaded.known_by_payment}
 
     def add_rows(
-        self, raws: Sequence[RawTable], rulebook: Rulebook, spelling: Spelling, *, is_older: bool
+        self, raws: Sequence[RawTable], spelling: Spelling, *, is_older: bool, replaces: bool
     ) -> list[Loaded]:
         """A processor's case takes only notes, since its other rows are made from its own files."""
         found = []
-        self.fetch(loose.mentioned(self.work, raws))
+        citable = loose.cited_by_strays(self.work, raws)
+        self.fetch([*loose.mentioned(self.work, raws), *citable["key"]])
         for are_notes in (False, True):
-            own = [each for each in raws if (each.name == "notes") == are_notes]
-            if not any(each.cells.height for each in own):
+            given = [each for each in raws if (each.name == "notes") == are_notes]
+            if not any(each.cells.height for each in given):
                 continue
+            own = self.with_events_cited(given)
             cases = self.after["cases"].filter(are_notes | (pl.col("origin") == OWN))
-            found.append(
-                loose.joined(own, stored.opened(cases, self.work.vault), rulebook, spelling)
-            )
+            cases = stored.opened(cases, self.work.vault)
+            found.append(loose.joined(own, cases, citable, self.rulebook, spelling))
             book = found[-1].book
             numbers = pl.concat(getattr(book, each)["case_no"] for each in ROWS).unique()
+            if numbers.is_empty():
+                continue
             rows = self._sealed(book.only(numbers.to_list()), own)
             self.delivered.update(rows.keys)
-            self._lay(Delivery(rows.but(cases=pl.DataFrame()), is_older=is_older))
+            whole = {each.name: rows[each.name]["key"] for each in given if replaces}
+            older, seen = (rows.keys, ()) if is_older else (no_keys(), self.seen)
+            self._lay(Delivery(rows.but(cases=pl.DataFrame()), own, whole, older, self._refs(seen)))
             self._advance(rows)
+            self._by_payment |= {each.upper(): True for each in found[-1].known_by_payment}
         return found
+
+    def add_mended(self, repeats: Sequence[RawTable], spelling: Spelling) -> None:
+        """A file that came before is read again only if it may have a bad row's sound copy."""
+        if not (repeats and (keys := loose.mentioned(self.work, repeats, only_held=True))):
+            return
+        self.fetch(keys)
+        bad = self.after["problems"].filter(pl.col("key").is_in(keys), severity="error")
+        own = [each for each in repeats if each.name in bad["table"]]
+        self.add_rows(own, spelling, is_older=False, replaces=False)
+
+    def check_across_imports(self) -> None:
+        """The checks that need all of a case's rows, or all of a payment's cases."""
+        problems, vault = self.after["problems"], self.work.vault
+        has_events = among("key", self.after["events"]["key"])
+        problems = problems.remove(says(STRANDED, vault) & has_events)
+        self.after = self.after.but(problems=problems)
+        is_delivered = among("key", keys_of(self.delivered))
+        paid = self.after["cases"].filter(is_delivered).select(payments.PAYMENT).to_series()
+        paid, table = paid.drop_nulls().unique(), schema.cases
+        is_wanted = bulk.one_of(self.work.connection, table.c.payment, paid)
+        self.fetch(self.work.connection.scalars(select(table.c.key).where(is_wanted)).all())
+        cases, problems = self.after["cases"], self.after["problems"]
+        sharing = cases.filter(payments.PAYMENT.is_in(paid.implode()))
+        more = payments.as_holds(
+            problems,
+            payments.shared(self.before, sharing, self.past, self._by_payment),
+            payments.moved(
+                self.before, cases.remove(among("key", keys_of(self._relaid))), self.past
+            ),
+            vault,
+        )
+        self.delivered.update(more["key"])
+        self.after = self.after.but(problems=pl.concat([problems, more]))
+
+    def _older(self, cases: pl.DataFrame, *, replaces: bool) -> pl.Series:
+        """By `exported_on` or else by the register's as-at date, the file's name or `--as-at`.
+
+        A stored case's own as-at date will not do, since later rows move it on.
+        """
+        named = dict(zip(self._refs(list(self.days)), self.days.values(), strict=True))
+        day = pl.col("source").replace_strict(named, default=None, return_dtype=pl.Date)
+        cases = cases.with_columns(pl.coalesce("as_at", day, pl.lit(self.as_at, pl.Date)))
+        both = cases.join(self.after["cases"], on="key", suffix="_stored")
+        is_earlier = pl.col("exported_on") < pl.col("exported_on_stored")
+        is_new = (pl.col("origin") == OWN) & ~among("source", self._refs(self.seen))
+        is_dated = pl.col("as_at").is_not_null()
+        suspects = both.filter(is_new, is_dated, is_earlier.is_null(), not replaces)
+        last = self.past.last_shown("as_at", suspects["key"])
+        overtaken = suspects.join(last, on="key").filter(pl.col("as_at") < pl.col("as_at_right"))
+        self.overtaken.update(overtaken["key"])
+        older = pl.concat([both.filter(is_earlier)["key"], overtaken["key"]])
+        dated = cases.filter(is_new, ~among("key", older)).select("key", "as_at").drop_nulls()
+        self._dated.update(dated.iter_rows())
+        return older
 
     def _lay(self, delivery: Delivery) -> None:
         self.delivered.update(delivery.rows.keys)
-        refs = self.work.vault.offer([each.encode() for each in self.seen], "text")
-        seen = pl.Series([] if delivery.is_older else refs, dtype=pl.String)
-        self.after = merged(self.after, replace(delivery, seen=seen))
+        replaced = delivery.whole.get("postings", no_keys())
+        replaced = replaced.filter(replaced.is_in(self.before.keys.implode()))
+        self._by_payment |= dict.fromkeys(replaced, False)
+        self._relaid.update(replaced)
+        mapped = self._refs([each.source for each in delivery.raws if "place" in each.cells])
+        kept = self.after.but(postings=self.after["postings"].remove(among("key", replaced)))
+        rows = completing.reversals_cited(
+            delivery.rows, kept, mapped, self.rulebook.postings.reversal
+        )
+        self.after = merged(
+            self.after, replace(delivery, rows=rows), self.rulebook, self.work.vault
+        )
+
+    def _refs(self, sources: Sequence[str]) -> pl.Series:
+        refs = self.work.vault.offer([each.encode() for each in sources], "text")
+        return pl.Series(refs, dtype=pl.String)
 
     def _advance(self, rows: Dossiers) -> None:
         """A case that its register dates moves on only as far as its new rows do."""
@@ -117,33 +227,5 @@ class Gathering:
 
     def _sealed(self, book: Book, raws: Sequence[RawTable]) -> Dossiers:
         rows = stored.sealed(book, self.work.vault)
-        problems = book.problems.select("source", "row", key=rows["problems"]["key"])
-        about = problems.join(
-            _rows_of(raws if problems.height else ()),
-            on=["source", "row"],
-            how="left",
-            maintain_order="left",
-        ).select(
-            pl.col("table").fill_null("cases"),
-            id=pl.when(pl.col("named") == pl.col("key")).then("id"),
-        )
+        about = mending.about(book.problems.with_columns(key=rows["problems"]["key"]), raws)
         return rows.but(problems=rows["problems"].with_columns(about))
-
-
-def _rows_of(raws: Sequence[RawTable]) -> pl.DataFrame:
-    """The table, case and id that each source row gives."""
-    texts = dict.fromkeys(("source", "table", "named", "id"), pl.String())
-    frames = [pl.DataFrame(schema=texts | {"row": pl.UInt32()})]
-    for raw in sorted(raws, key=lambda each: each.name != "cases"):
-        id_ = pl.col(raw.name[:-1]) if raw.name[:-1] in raw.cells else pl.lit(None, pl.String)
-        named = pl.col("case").str.to_uppercase()
-        frames.append(
-            raw.cells.select(
-                "source",
-                pl.lit(raw.name).alias("table"),
-                named.alias("named"),
-                id_.str.to_uppercase().alias("id"),
-                "row",
-            )
-        )
-    return pl.concat(frames).unique(["source", "row"], keep="first")

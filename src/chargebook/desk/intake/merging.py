@@ -1,65 +1,86 @@
 """Lays delivered rows over stored ones. A row that is not delivered again is kept."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import polars as pl
 
 from chargebook.desk.cases.dossiers import ROWS, SCHEMAS, Dossiers
+from chargebook.desk.intake import completing, mending, steps
+from chargebook.desk.intake.rows import ROW, among, among_rows, no_keys
+from chargebook.desk.intake.rows import named as named
+from chargebook.rulebook.model import Rulebook
+from chargebook.sources.layout import RawTable
 from chargebook.sources.load import OWN
+from chargebook.store.vault import Vault
 
 _WHERE_FROM = ("source", "row")
 _NO_FACTS = {
     *(*_WHERE_FROM, "file", "as_at", "exported_on", "ledger_until", "is_pinned"),
     *("terms", "rulebook", "read_by", "claims", "table"),
 }
-_ROW = ["key", "name"]
-
-
-def _no_keys() -> pl.Series:
-    return pl.Series(dtype=pl.String)
 
 
 @dataclass(frozen=True, slots=True)
 class Delivery:
     rows: Dossiers
     """With no row in `cases` for a case that only gets further rows."""
-    whole: pl.Series = field(default_factory=_no_keys)
-    """The cases whose rows are all here, but for their notes."""
-    seen: pl.Series = field(default_factory=_no_keys)
-    """The sources that were imported before. They change no stored case, unless it is one that
-    is made afresh from all a processor's files."""
-    is_older: bool = False
-    """Its rows only fill gaps."""
-    replaces_notes: bool = False
+    raws: Sequence[RawTable]
+    whole: Mapping[str, pl.Series]
+    """For each table, the cases whose rows of it are all here."""
+    older: pl.Series
+    """The cases for which its rows only fill gaps."""
+    seen: pl.Series = field(default_factory=no_keys)
+    """The sources that were imported before."""
 
 
-def _among(column: str, values: pl.Series) -> pl.Expr:
-    return pl.col(column).is_in(values.implode())
-
-
-def merged(stored: Dossiers, delivery: Delivery) -> Dossiers:
+def merged(stored: Dossiers, delivery: Delivery, rulebook: Rulebook, vault: Vault) -> Dossiers:
     if stored.keys.is_empty():
         return delivery.rows
-    remade = delivery.rows["cases"].filter(pl.col("origin") != OWN)["key"]
-    is_repeat = (
-        _among("source", delivery.seen) & _among("key", stored.keys) & ~_among("key", remade)
-    )
     days = delivery.rows["cases"].select("key", wanted="as_at")
-    new = delivery.rows.each(lambda frame: frame.remove(is_repeat))
-    both = new["cases"].join(stored["cases"], on="key", suffix="_stored")
-    older = both.filter(pl.col("exported_on") < pl.col("exported_on_stored"))["key"]
-    yields = _among("key", older) | delivery.is_older
-    whole = new["cases"].filter(_among("key", delivery.whole), ~yields)["key"]
-    frames = {"cases": _cases(stored["cases"], new["cases"].remove(yields), days)}
-    for name in ROWS[:-1]:
-        replaced = whole if name != "notes" or delivery.replaces_notes else _no_keys()
-        frames[name] = _rows(name, stored[name], new[name], yields, replaced)
+    new, yields = _less_repeats(stored, delivery), among("key", delivery.older)
     sound = new.each(lambda frame: frame.remove(yields))
-    kept = _unsettled(stored, sound).remove(_among("key", whole))
-    frames["problems"] = pl.concat([kept, new["problems"]]).unique(
+    problems = mending.unsettled(stored, sound, delivery.raws, vault)
+    if (stepped := new["events"].filter(steps.IS_STEP)["key"]).len():
+        problems = steps.with_doubts(problems, stored, delivery.rows.only(stepped), rulebook, vault)
+    if delivery.older.len():
+        new = steps.less_restated(new, stored.only(delivery.older))
+    frames = {"cases": _cases(stored["cases"], sound["cases"], days)}
+    stored = steps.less_restated(stored, sound)
+    for name in ROWS[:-1]:
+        whole = delivery.whole.get(name, no_keys())
+        if new["cases"].height:
+            whole = sound.keys.filter(sound.keys.is_in(whole.implode()))
+        frames[name] = _rows(name, stored[name], new[name], yields, whole)
+        problems = problems.remove((pl.col("table") == name) & among("key", whole))
+    frames["problems"] = pl.concat([problems, new["problems"]]).unique(
         ["key", "severity", "message", "table", "id"], keep="first", maintain_order=True
     )
-    return Dossiers(frames)
+    return completing.in_their_currency(Dossiers(frames))
+
+
+def _less_repeats(stored: Dossiers, delivery: Delivery) -> Dossiers:
+    """A file that came before changes no stored case, unless it has the sound copy of a bad row
+    or the case is made afresh from all a processor's files."""
+    rows = delivery.rows
+    if delivery.seen.is_empty():
+        return rows
+    remade = rows["cases"].filter(pl.col("origin") != OWN)["key"]
+    is_repeat = among("source", delivery.seen) & among("key", stored.keys) & ~among("key", remade)
+    held, still_bad = (each["problems"].filter(severity="error") for each in (stored, rows))
+    held = held.join(still_bad, on=["key", "table"], how="anti").with_columns(name=mending.OWN_ID)
+    # A pack, or a mapped row, gives several rows of its case, and they come or stay together.
+    origins = rows["cases"].filter(among("key", held.filter(table="cases")["key"]))
+    is_new = ~is_repeat | among_rows(["key", "source"], origins)
+    for name in set(ROWS[:-1]).intersection(held["table"]):
+        own = named(name, rows[name]).join(held.filter(table=name), on=ROW, how="semi")
+        is_new |= among_rows(["key", *_WHERE_FROM], own)
+    # A mapped dispute's case is made from all its rows, though it cites only the first.
+    is_stepped = among("key", rows["events"].filter(is_new, steps.IS_STEP)["key"])
+    return rows.each(lambda frame: frame.filter(is_new)).but(
+        cases=rows["cases"].filter(is_new | is_stepped),
+        problems=rows["problems"].filter(is_new | is_stepped & (pl.col("severity") == "review")),
+    )
 
 
 def _cases(stored: pl.DataFrame, new: pl.DataFrame, days: pl.DataFrame) -> pl.DataFrame:
@@ -71,56 +92,33 @@ def _cases(stored: pl.DataFrame, new: pl.DataFrame, days: pl.DataFrame) -> pl.Da
     ).unique("key", keep="last", maintain_order=True)
 
 
-def named(name: str, rows: pl.DataFrame) -> pl.DataFrame:
-    """Adds `name`, which tells a row from the others of its case. A note has only its words."""
-    if name != "notes":
-        return rows.with_columns(name=pl.col("id").str.to_uppercase())
-    words = pl.concat_str("desk", "text", "date", separator=" ", ignore_nulls=True)
-    rows = rows.with_columns(name=words)
-    return rows.with_columns(name=pl.format("{} {}", "name", pl.int_range(pl.len()).over(_ROW)))
-
-
 def _rows(
     name: str, stored: pl.DataFrame, new: pl.DataFrame, yields: pl.Expr, whole: pl.Series
 ) -> pl.DataFrame:
     stored, new = named(name, stored), named(name, new)
-    left = stored.join(new, on=_ROW, how="anti").remove(_among("key", whole))
-    stored = stored.filter(
-        pl.struct(_ROW).is_in(pl.concat([left, new]).select(_ROW).to_struct().implode())
-    )
+    left = stored.join(new, on=ROW, how="anti").remove(among("key", whole))
+    stored = stored.filter(among_rows(ROW, pl.concat([left, new])))
     rows = pl.concat(
         [stored.with_columns(yields=False), new.with_columns(yields=yields)]
     ).with_row_index("place")
-    # Order matters in a ledger, and is the delivery's if that has every row.
     place = pl.col("place")
-    places = rows.group_by(_ROW).agg(first=place.min(), last=place.max())
+    places = rows.group_by(ROW).agg(first=place.min(), last=place.max())
     facts = [each for each in SCHEMAS[name] if each not in _NO_FACTS]
-    return (
-        rows.remove(pl.col("yields") & ~pl.struct(_ROW).is_first_distinct())
+    # Order matters in a ledger, and is the delivery's if that has every row.
+    is_partial = among("key", left["key"])
+    rows = (
+        rows.remove(pl.col("yields") & ~pl.struct(ROW).is_first_distinct())
         .unique([*facts, "name"], keep="first", maintain_order=True)
-        .unique(_ROW, keep="last", maintain_order=True)
-        .join(places, on=_ROW)
-        .sort(pl.when(_among("key", left["key"])).then("first").otherwise("last"))
+        .unique(ROW, keep="last", maintain_order=True)
+        .join(places, on=ROW)
+        .sort(pl.when(is_partial).then("first").otherwise("last"))
     )
-
-
-def _unsettled(stored: Dossiers, new: Dossiers) -> pl.DataFrame:
-    """A bad row is settled by a sound one with its id or, if it has none, by its whole table."""
-    problems = stored["problems"].remove((pl.col("table") == "cases") & _among("key", new.keys))
-    if problems.is_empty():
-        return problems
-    for name in ROWS[:-1]:
-        before, now = named(name, stored[name]), named(name, new[name])
-        sound = now.select("key", table=pl.lit(name), id="name")
-        partial = before.join(now, on=_ROW, how="anti")["key"]
-        is_given_whole = _among("key", now["key"]) & ~_among("key", partial)
-        problems = problems.join(
-            sound, on=["key", "table", "id"], how="anti", maintain_order="left"
-        )
-        problems = problems.remove(
-            (pl.col("table") == name) & pl.col("id").is_null() & is_given_whole
-        )
-    return problems
+    if name == "notes" or left.is_empty():
+        return rows
+    # Otherwise the stored rows and the added ones each keep their order, and interleave by day.
+    is_added = pl.col("first") >= stored.height
+    reached = pl.col("date").cum_max().over("key", is_added)
+    return rows.sort(pl.when(is_partial).then(reached), maintain_order=True)
 
 
 def differing(one: Dossiers, other: Dossiers) -> pl.Series:

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import asdict
+from datetime import date
 from pathlib import Path
 
 from chargebook.book.errors import InputError, Problem
@@ -35,6 +36,15 @@ class Parcel:
         ]
         how = repr(asdict(self.spelling)) + (self.mapping.model_dump_json() if self.mapping else "")
         self.reading = hashlib.sha256(how.encode()).hexdigest()[:16]
+
+    def days(self) -> dict[str, date]:
+        """For each table with a day in its file's name, the last day of its series here."""
+        dated = sorted((each.day, each.source, each.series) for each in self.files if each.day)
+        last = {series: day for day, _, series in dated}
+        days = {source: last[series] for _, source, series in dated}
+        sources = (each.source for raws in self.found.tables.values() for each in raws)
+        sheets = {each: each.rpartition(" [")[0] for each in sources}
+        return days | {sheet: days[file] for sheet, file in sheets.items() if file in days}
 
     def sources_of(self, names: dict[str, int]) -> list[str]:
         """A workbook's sheets are sources too. A pack is new again whenever its register is."""

@@ -1,14 +1,26 @@
 """The imports that stand, and what they leave for the next one."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
+import polars as pl
+
+from chargebook.book.tables import conform
 from chargebook.desk.intake import retained
 from chargebook.desk.intake.retained import Retained
+from chargebook.sources.processors import PROCESSORS
 from chargebook.store.log import Event, Kind
 from chargebook.store.work import Work
 
 ORPHANS = "orphans"
+DELIVERED = pl.Schema({"key": pl.String(), "as_at": pl.Date(), "by_payment": pl.Boolean()})
+"""An import's cases. Where it shows them: the day that their export is as at, and whether one of
+their postings names only the payment."""
+
+
+def orphans_of(processor: str) -> str:
+    """The name of the content that lists the rows of its own reports which have no case."""
+    return f"{processor} {ORPHANS}"
 
 
 def standing_imports(work: Work) -> list[Event]:
@@ -26,10 +38,32 @@ class Past:
         found = [each.contents[ORPHANS] for each in self._imports if ORPHANS in each.contents]
         self.orphans_hash = found[-1] if found else None
 
-    def rows_of(self, processor: str) -> Iterator[Retained]:
+    def files_of(self, processor: str) -> Iterator[tuple[int, list[Retained], bool]]:
+        """Each import's number, its tables, and whether they were to replace others."""
         for each in self._imports:
             if processor in each.contents:
-                yield from retained.restored(self._work, each.contents[processor])
+                tables = list(retained.restored(self._work, each.contents[processor]))
+                yield each.seq, tables, each.body["sources"][processor].get("replaces", False)
+
+    def last_shown(self, column: str, keys: pl.Series) -> pl.DataFrame:
+        """The latest value of a column of `DELIVERED`, for those of the cases that have one."""
+        found = pl.DataFrame(schema=DELIVERED).select("key", column)
+        for each in reversed(self._imports):
+            if keys.is_empty():
+                break
+            rows = conform(self._work.contents.frame(each, "delivered"), DELIVERED)
+            rows = rows.select("key", column).drop_nulls()
+            found = pl.concat([found, rows.filter(pl.col("key").is_in(keys.implode()))])
+            keys = keys.filter(~keys.is_in(found["key"].implode()))
+        return found
+
+    def processors_orphans(self, newer: Mapping[str, bytes]) -> list[Retained]:
+        """`newer` are the contents of an import that is not yet recorded."""
+        names = list(map(orphans_of, PROCESSORS))
+        hashes = {n: e.contents[n] for e in self._imports for n in names if n in e.contents}
+        lists = {name: self._work.contents.get(each) for name, each in hashes.items()}
+        lists |= {name: newer[name] for name in names if name in newer}
+        return [table for each in lists.values() for table in retained.described(self._work, each)]
 
     def orphans(self) -> list[Retained]:
         return list(retained.restored(self._work, self.orphans_hash)) if self.orphans_hash else []

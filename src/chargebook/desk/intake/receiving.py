@@ -2,17 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
-from datetime import date
 from typing import Any
 
 import polars as pl
 
 from chargebook.book.errors import Problem
 from chargebook.desk.cases.terms import Shelf, Terms
-from chargebook.desk.intake import batches, loose, retained
+from chargebook.desk.intake import ledgers, loose, retained
 from chargebook.desk.intake.gathering import Gathering
+from chargebook.desk.intake.ledgers import BRAINTREE
 from chargebook.desk.intake.parcel import Parcel
 from chargebook.desk.intake.past import ORPHANS, Past
+from chargebook.desk.intake.processors import Remaking
+from chargebook.desk.intake.retained import Retained
 from chargebook.guard.limits import GuardSettings
 from chargebook.rulebook.model import Rulebook
 from chargebook.sources.assemble import Loaded
@@ -30,6 +32,7 @@ class Received:
     parts: list[Loaded] = field(default_factory=list)
     """What the files themselves gave, with its problems."""
     problems: list[Problem] = field(default_factory=list)
+    flags: list[str] = field(default_factory=list)
     orphans: int = 0
     sources: dict[str, dict[str, Any]] = field(default_factory=dict)
     contents: dict[str, bytes] = field(default_factory=dict)
@@ -42,21 +45,20 @@ def receive(
 ) -> Received:
     past, found, settings = Past(work), parcel.found, parcel.settings
     usual = {name: shelf[each["terms"]] for name, each in past.sources.items()}
-    if (
-        "braintree" in usual
-        and OWN not in usual
-        and not found.has_cases_table
-        and _has_ledger(parcel)
-    ):
-        found.processors.setdefault("braintree", [])
+    ledgers.expect(parcel, past)
     for_tables, for_processors = rulebooks_for(
         found, parcel.rulebook, {name: each.rulebook for name, each in usual.items()}
     )
     if parcel.mapping:
-        found.apply(parcel.mapping, for_processors.get("braintree", for_tables), lasting=True)
+        found.apply(parcel.mapping, for_processors.get(BRAINTREE, for_tables), lasting=True)
     found.general_ledger = []
-    received = Received(Gathering(work, settings.as_at, seen))
-    as_at, spelling = _with_retained(work, past, parcel, received)
+    waiting = ledgers.share(parcel, past, past.orphans())
+    for_processors |= {
+        e: usual[e].rulebook for e in found.processors.keys() - for_processors.keys()
+    }
+    remaking = Remaking(work, past, parcel, replaces=replaces)
+    gathering = Gathering(work, past, for_tables, settings.as_at, seen, parcel.days())
+    received, spelling = Received(gathering), remaking.spelling
     stray = _set_aside(work, parcel)
     origins = {}
     has_own = bool(found.packs or found.tables)
@@ -64,63 +66,76 @@ def receive(
         is_default = settings.guard == GuardSettings() and name in usual
         terms = shelf.add(Terms(rulebook, usual[name].guard if is_default else settings.guard))
         origins[rulebook.name] = name, terms
-        received.sources[name] = {"terms": terms, "as_at": as_at, "spelling": asdict(spelling)}
+        how = {"as_at": remaking.as_at, "spelling": asdict(spelling), "replaces": replaces}
+        received.sources[name] = {"terms": terms} | how
     if for_tables is parcel.rulebook:
         received.chosen = for_tables
+    whole = _whole_sources(parcel, replaces=replaces)
+    found.tables = {k: gathering.with_events_cited(v) for k, v in found.tables.items()}
     raws = [each for group in found.tables.values() for each in group]
+    waiting = [(loose.superseded(raw, _unseen([*raws, *stray], seen)), e) for raw, e in waiting]
     if origins:
-        given = Given(as_at, parcel.mapping)
+        given = Given(remaking.as_at, parcel.mapping)
         loaded = assembled(found, parcel.paths, (for_tables, for_processors), spelling, given)
-        received.gathering.add_cases(loaded.book, raws, origins, parcel.packs, replaces=replaces)
-        again = list(loose.orphaned(raws, loaded, spelling))
-        kept = loaded.orphans.filter(~pl.col("source").is_in([each.source for each in again]))
-        received.parts.append(_less_orphans(loaded, kept))
-        stray += again
+        gathering.add_cases(loaded, raws, origins, whole, replaces=replaces)
+        received.contents = remaking.contents(loaded)
+        received.flags = [*remaking.flags, *remaking.still_bad(loaded)]
+        stray += loose.orphaned(raws, loaded, spelling)
+        waiting[:0] = ((e, spelling) for e in loose.unplaced(_unseen(raws, seen), loaded, spelling))
+        retried = [each.source for each in (*stray, *(raw for raw, _ in waiting))]
+        received.parts.append(_less_orphans(remaking.own_part(loaded), retried))
     else:
         received.problems += found.problems
-    # The rows of a file that came before have joined their cases, or are waiting already.
-    raws, stray = ([e for e in each if e.source not in seen] for each in (raws, stray))
-    stray = loose.once_each(stray)
-    waiting: list[retained.Retained] = []
-    older = [(loose.superseded(raw, [*raws, *stray]), how) for raw, how in past.orphans()]
-    for own, how, is_older in [
-        (stray, spelling, False),
-        *(([raw], how, True) for raw, how in older),
-    ]:
-        for part in received.gathering.add_rows(own, for_tables, how, is_older=is_older):
-            waiting += [(each, how) for each in loose.orphaned(own, part, how)]
-            received.parts += [part] * (not is_older)
-    _keep_orphans(work, past, waiting, received)
+    still = _join(received, stray, spelling, replaces=replaces and not has_own)
+    waiting = [each for each in waiting if each[0].cells.height]
+    # Only a case can end a row's wait.
+    still += _retry(gathering, waiting) if origins else waiting
+    gathering.check_across_imports()
+    _keep_orphans(work, past, still, received)
     return received
 
 
-def _has_ledger(parcel: Parcel) -> bool:
-    tables = parcel.mapping.tables if parcel.mapping else ()
-    kinds = {each.name for raws in parcel.found.tables.values() for each in raws}
-    return bool(kinds - {"notes"}) and all(e.holds in ("postings", "notes") for e in tables)
+def _unseen(raws: Sequence[RawTable], seen: Sequence[str]) -> list[RawTable]:
+    return [each for each in raws if each.source not in seen]
 
 
-def _with_retained(
-    work: Work, past: Past, parcel: Parcel, received: Received
-) -> tuple[date, Spelling]:
-    """A processor's cases are made afresh from all its files, as `reconcile` would make them."""
-    found, spelling = parcel.found, parcel.spelling
-    as_at = parcel.settings.as_at or date.today()
-    repeats = parcel.sources_of(batches.seen(work, parcel.files, None))
-    for name, raws in found.processors.items():
-        if name == "braintree" and not found.has_cases_table:
-            raws += [
-                replace(e, cells=e.cells.drop("turn", strict=False)) for e in found.take("postings")
-            ]
-        if new := [each for each in raws if each.source not in repeats]:
-            received.contents[name] = retained.retain(work, ((each, spelling) for each in new))
-        raws[:] = [*(raw for raw, _ in past.rows_of(name)), *new]
-        if last := past.sources.get(name):
-            as_at = max(as_at, date.fromisoformat(last["as_at"]))
-            spelling = replace(
-                Spelling(**last["spelling"]), **{k: v for k, v in asdict(spelling).items() if v}
-            )
-    return as_at, spelling
+def _join(
+    received: Received, stray: list[RawTable], spelling: Spelling, *, replaces: bool
+) -> list[Retained]:
+    """Adds the rows that came without their case, and returns those that must wait."""
+    gathering, still = received.gathering, []
+    # The rows of a file that came before have joined their cases, or are waiting already.
+    new = loose.once_each(_unseen(stray, gathering.seen))
+    for part in gathering.add_rows(new, spelling, is_older=False, replaces=replaces):
+        still += _left_over(new, part, spelling)
+        received.parts.append(part)
+    gathering.add_mended([each for each in stray if each.source in gathering.seen], spelling)
+    return still
+
+
+def _retry(gathering: Gathering, waiting: list[Retained]) -> list[Retained]:
+    """Adds the waiting rows whose case has come, and returns the others."""
+    return [
+        each
+        for raw, spelling in waiting
+        for part in gathering.add_rows([raw], spelling, is_older=True, replaces=False)
+        for each in _left_over([raw], part, spelling)
+    ]
+
+
+def _left_over(raws: Sequence[RawTable], part: Loaded, spelling: Spelling) -> list[Retained]:
+    found = (*loose.orphaned(raws, part, spelling), *loose.unplaced(raws, part, spelling))
+    return [(each, spelling) for each in found]
+
+
+def _whole_sources(parcel: Parcel, *, replaces: bool) -> dict[str, list[str]]:
+    """For each table, the sources of the cases whose stored rows of it are to be dropped."""
+    whole = {name: parcel.packs * (replaces or name != "notes") for name in REQUIRED}
+    for raws in parcel.found.tables.values() if replaces else ():
+        own = [source for e in raws if e.name == "cases" for source in e.cells["source"].unique()]
+        for name in {each.name for each in raws if each.source}:
+            whole[name] += own
+    return whole
 
 
 def _set_aside(work: Work, parcel: Parcel) -> list[RawTable]:
@@ -136,10 +151,12 @@ def _set_aside(work: Work, parcel: Parcel) -> list[RawTable]:
         ids, key = pl.concat(own).drop_nulls(), pl.col("case").str.to_uppercase()
         others = pl.concat(e.cells.select(key).filter(~key.is_in(ids.implode())) for e in raws)
         is_stored = key.is_in(_stored(work, others["case"].drop_nulls().unique()).implode())
-        stray += [
-            replace(e, cells=cells) for e in raws if (cells := e.cells.filter(is_stored)).height
-        ]
-        found.tables[group] = [replace(e, cells=e.cells.remove(is_stored)) for e in raws]
+        found.tables[group] = []
+        for raw in raws:
+            is_stray = is_stored | loose.is_for_the_store(work, raw, raws)
+            if (cells := raw.cells.filter(is_stray)).height:
+                stray.append(replace(raw, cells=cells))
+            found.tables[group].append(replace(raw, cells=raw.cells.remove(is_stray)))
         lacking = REQUIRED.keys() - {each.name for each in raws} - {"notes"}
         if lacking and _stored(work, ids).len() == ids.n_unique():
             found.tables[group] += map(_empty, sorted(lacking))
@@ -156,21 +173,20 @@ def _empty(name: str) -> RawTable:
     return RawTable(TABLES[name], pl.DataFrame(schema=texts | {"row": pl.UInt32()}), True)
 
 
-def _less_orphans(loaded: Loaded, kept: pl.DataFrame) -> Loaded:
-    """The others get a second try, and are counted then."""
-    moved = (
-        loaded.orphans.join(kept, on=["table", "source", "row"], how="anti").group_by("table").len()
-    )
+def _less_orphans(loaded: Loaded, retried: Sequence[str]) -> Loaded:
+    """Those of some sources get a second try, and are counted then."""
+    is_retried = pl.col("source").is_in(list(retried))
+    kept, moved = loaded.orphans.remove(is_retried), loaded.orphans.filter(is_retried)
+    moved = moved.group_by("table").len()
     less = pl.col("len").fill_null(0)
     counts = loaded.row_counts.join(moved, on="table", how="left", maintain_order="left")
     counts = counts.with_columns(pl.col("read", "orphaned") - less).drop("len")
     return replace(loaded, orphans=kept, row_counts=counts)
 
 
-def _keep_orphans(
-    work: Work, past: Past, waiting: list[retained.Retained], received: Received
-) -> None:
-    received.orphans = sum(raw.cells.height for raw, _ in waiting)
+def _keep_orphans(work: Work, past: Past, waiting: list[Retained], received: Received) -> None:
+    listed = past.processors_orphans(received.contents)
+    received.orphans = sum(raw.cells.height for raw, _ in (*waiting, *listed))
     if waiting or past.orphans_hash:
         described = retained.retain(work, waiting)
         if digest(described) != past.orphans_hash:

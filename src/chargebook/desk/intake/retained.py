@@ -16,7 +16,7 @@ Retained = tuple[RawTable, Spelling]
 
 def retain(work: Work, tables: Iterable[Retained]) -> bytes:
     """The cells go to the vault, and what is returned describes them."""
-    described = [
+    found = [
         {
             "layout": asdict(raw.layout),
             "cells": work.vault.seal(packed(raw.cells.rechunk()), "table"),
@@ -28,11 +28,15 @@ def retain(work: Work, tables: Iterable[Retained]) -> bytes:
         }
         for raw, spelling in tables
     ]
-    return json.dumps(described).encode()
+    return json.dumps(found).encode()
 
 
 def restored(work: Work, hash_: str) -> Iterator[Retained]:
-    for each in json.loads(work.contents.get(hash_)):
+    return described(work, work.contents.get(hash_))
+
+
+def described(work: Work, description: bytes) -> Iterator[Retained]:
+    for each in json.loads(description):
         layout = {k: tuple(v) if isinstance(v, list) else v for k, v in each["layout"].items()}
         raw = RawTable(
             Layout(**layout),  # type: ignore[arg-type]

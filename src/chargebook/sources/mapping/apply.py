@@ -1,6 +1,7 @@
 """Rewrites a mapped file as our own tables, still as text, so that one path checks them all."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
@@ -18,6 +19,8 @@ from chargebook.sources.mapping.model import FIELDS, IGNORE, UNKNOWN, Table, Wor
 from chargebook.sources.mapping.postings import postings
 from chargebook.sources.signs import sided
 
+STEP = "step"
+"""How the lasting name of a row of `disputes` starts."""
 _AMOUNTS = ("amount", "fee", "debit", "credit")
 
 
@@ -28,32 +31,38 @@ def translated(
 
     `place` names a row that has no id of its own.
     """
+    taken: Counter[str] = Counter()
     for number, raw in enumerate(raws, start=1):
         prefix = "row" if len(raws) == 1 else f"file{number}-row"
         cells = _with_every_field(raw, table).filter(~_is_total(table))
         cells = cells.with_columns(
             place=pl.format("{}-{}", pl.lit(prefix), "row"), turn=pl.int_range(pl.len())
         )
-        if lasting:
-            cells = cells.with_columns(place=_lasting_places(cells, table))
         if table.holds == "postings":
             cells = _with_sides(cells, table)
         meanings = {name: each for name, each in table.values.items() if name != "side"}
         cells = cells.with_columns(_translated(cells, *each) for each in meanings.items())
         is_ignored = pl.any_horizontal(False, *(pl.col(e).eq_missing(IGNORE) for e in table.values))
-        yield cells.filter(~is_ignored | pl.col("fault").is_not_null())
+        cells = cells.filter(~is_ignored | pl.col("fault").is_not_null())
+        yield cells.with_columns(place=_lasting_places(cells, table, taken)) if lasting else cells
 
 
-def _lasting_places(cells: pl.DataFrame, table: Table) -> pl.Series:
-    """A posting is known by all its cells. A step keeps its name as its outcome changes."""
+def _lasting_places(cells: pl.DataFrame, table: Table, taken: Counter[str]) -> pl.Series:
+    """A posting is known by all its cells. A step keeps its name as its outcome changes.
+
+    Rows that are alike are numbered, and `taken` counts those of all the files so far.
+    """
     telling = [e for e in ("case", "stage", "date") if e in cells and table.holds != "postings"]
     if "date" in telling:
         days = parse_dates(cells["date"])["value"].cast(pl.String)
         cells = cells.with_columns(date=pl.coalesce(days, "date"))
     whole = pl.concat_str(telling or ["digest"], separator="\0", ignore_nulls=True)
-    names = cells.select(name=whole.str.to_uppercase())
-    turn = pl.int_range(pl.len()).over("name")
-    return "row-" + digests(names.select(pl.format("{} {}", "name", turn)).to_series()).str.head(8)
+    names = []
+    for name in cells.select(whole.str.to_uppercase()).to_series():
+        names.append(f"{name} {taken[name]}")
+        taken[name] += 1
+    prefix = STEP if table.holds == "disputes" else "row"
+    return f"{prefix}-" + digests(pl.Series(names, dtype=pl.String)).str.head(8)
 
 
 def as_our_tables(raw: RawTable, table: Table, rulebook: Rulebook) -> list[RawTable]:

@@ -95,6 +95,10 @@ def _as_declared(texts: pl.Series, words: list[str]) -> pl.Series:
     )
 
 
+def cites_no_events(raw: RawTable) -> bool:
+    return raw.name == "decisions" and "place" in raw.cells and not raw.cells["event"].count()
+
+
 def with_events_cited(tables: list[RawTable], rulebook: Rulebook) -> list[RawTable]:
     """A decision that names no event rules on its case's last event of that stage.
 
@@ -110,7 +114,7 @@ def with_events_cited(tables: list[RawTable], rulebook: Rulebook) -> list[RawTab
     events = pl.concat(found).select(key=_key("case"), own_stage="stage", own_event="event")
     completed = []
     for raw in tables:
-        if raw.name != "decisions" or "place" not in raw.cells or raw.cells["event"].count():
+        if not cites_no_events(raw):
             completed.append(raw)
         elif raw.cells["stage"].count():
             own = events.with_columns(key=pl.concat_str("key", _key("own_stage")))
@@ -136,6 +140,7 @@ def _key(column: str) -> pl.Expr:
 
 def _beside(cells: pl.DataFrame, events: pl.DataFrame) -> pl.DataFrame:
     last = events.unique("key", keep="last")
+    cells = cells.drop("own_stage", "own_event", strict=False)
     return cells.join(last, on="key", how="left", maintain_order="left")
 
 
