@@ -17,7 +17,7 @@ from chargebook.desk.cases import dossiers as stored
 from chargebook.desk.cases import judging
 from chargebook.desk.cases.dossiers import ROWS, Dossiers
 from chargebook.desk.cases.terms import Shelf
-from chargebook.desk.intake.merging import named
+from chargebook.desk.intake.rows import named
 from chargebook.store import schema, standing
 from chargebook.store.log import Event, Kind
 from chargebook.store.vault import MARK

@@ -7,8 +7,7 @@ import polars as pl
 
 from chargebook.desk.cases.dossiers import ROWS, SCHEMAS, Dossiers
 from chargebook.desk.intake import completing, mending, steps
-from chargebook.desk.intake.rows import ROW, among, among_rows, no_keys
-from chargebook.desk.intake.rows import named as named
+from chargebook.desk.intake.rows import ROW, among, among_rows, named, no_keys
 from chargebook.rulebook.model import Rulebook
 from chargebook.sources.layout import RawTable
 from chargebook.sources.load import OWN
