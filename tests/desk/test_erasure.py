@@ -34,7 +34,7 @@ def test_rows_that_come_again_after_an_erasure_undo_nothing(office, book):
     before = office.verdicts()
     edit(book / "cases.csv", "2026-05-31,2026-05-31", "2026-05-31,2026-06-01")
     append(book / "notes.csv", "CB-1009,Network liaison,Al Okonde: ND-3005 is to be seen in June.")
-    assert office.load(book, reader="vocab_date")["reconciled"] == 1
+    assert office.load(book, reader="vocab_date")["checked"] == 1
     assert office.verdicts() == before
     notes = office.get("case", "CB-1009")["notes"]
     assert ["Okonde" in each["text"] for each in notes] == [False, False, True]

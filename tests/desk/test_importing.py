@@ -48,7 +48,7 @@ def test_a_book_in_overlapping_pieces_is_the_whole_book(office, tmp_path):
     write_rows(Path("rest.csv"), [header, *(e for e in rows if e in by_day[200:])])
     office.load("first")
     assert office.verdicts() != one_off("whole")
-    assert office.load("rest.csv")["reconciled"] < 300
+    assert office.load("rest.csv")["checked"] < 300
     office.load("whole")
     assert office.verdicts() == one_off("whole")
     assert office.verify()["status"] == "unanchored"
@@ -58,7 +58,7 @@ def test_a_changed_row_is_a_new_version_and_the_old_file_does_not_bring_it_back(
     office.load(book)
     later = shutil.copytree(book, "later")
     edit(Path(later, "postings.csv"), "451.00", "415.00")
-    assert office.load(later)["reconciled"] == 1
+    assert office.load(later)["checked"] == 1
     assert office.load(book)["import"] is None
     assert "CB-1005" not in office.breaks()
     assert office.get("case", "CB-1005")["history"][-1]["details"] == [

@@ -82,7 +82,10 @@ def test_a_stores_held_case_and_its_notes_are_kept_from_an_agent(office, book):
         ("explain_case", {"case": "CB-1004"}),
         ("explain_case", {"case": "CB-1002"}),
     )
-    assert "CB-1004" in [each["case"] for each in listed["breaks"]]
+    assert listed["breaks"][-1]["case"] == "CB-1004"
+    (start,) = of_a_store(office, ("list_breaks", {"limit": len(listed["breaks"]) - 1}))
+    (rest,) = of_a_store(office, ("list_breaks", {"cursor": start["next"]}))
+    assert (start["breaks"] + rest["breaks"], rest["next"]) == (listed["breaks"], None)
     assert [each["case"] for each in large["breaks"]] == ["CB-1002", "CB-1006"]
     assert "1180" not in json.dumps([listed, held]) and "someday" in held["refusals"][0]["reason"]
     assert noted["rests_on"][0]["subject"] == "ND-3002" and "Chased" not in json.dumps(noted)
@@ -96,15 +99,20 @@ def test_an_action_needs_the_policy_a_released_case_and_the_role(office, book):
     assign = "assign", {"cases": ["CB-1003"], "owner": "me"}
     write_off = "propose_write_off", {"cases": ["CB-1005"], "code": "small-balance"}
     size = office.staff().verify()["size"]
-    allowed = ("assign", "Comment", "propose-write-off")
+    allowed = ("assign", "Comment", "propose-write-off", "propose_journal")
+    lines = {
+        e: [{"account": "The customer is a fraudster", "amount": "1"}]
+        for e in ("debits", "credits")
+    }
     held = of_a_store(office, assign, write_off) + of_a_store(
         office,
         ("assign", {"cases": ["CB-1003", "CB-1004"], "owner": "me"}),
         ("comment", {"cases": ["CB-1003"], "text": "The cardholder committed fraud."}),
         ("comment", {"cases": ["CB-1003"], "text": '"We will refund the merchant."'}),
+        ("propose_journal", {"case": "CB-1003", "memo": "Second debit"} | lines),
         allowed=allowed,
     )
-    assert [each["status"] for each in held] == ["HELD"] * 5
+    assert [each["status"] for each in held] == ["HELD"] * 6
     assert "lacks the permission" in of_a_store(office, assign, by="auditor", allowed=allowed)[0]
     assert office.verify()["size"] == size
     comment = "comment", {"cases": ["CB-1003"], "text": "PST-4008 repeats the first debit."}

@@ -21,7 +21,8 @@ ROUTES = {
         GET /api/v1/proposals, GET /api/v1/statement, GET /api/v1/imports, GET /api/v1/overview,
         GET /api/v1/positions, POST /api/v1/diagnoses, GET /api/v1/log,
         POST /api/v1/log/checkpoints, POST /api/v1/log/verifications,
-        POST /sign-out, DELETE /api/v1/tokens/current""",
+        GET /evidence/{number}, GET /evidence/{number}/{name}, GET /api/v1/evidence/{number},
+        GET /api/v1/evidence/{number}/{name}, POST /sign-out, DELETE /api/v1/tokens/current""",
     "analyst": """GET /queue/bulk, POST /queue/bulk, POST /queue/views, POST /cases/{case}/owner,
         POST /cases/{case}/comments, POST /cases/{case}/write-offs, POST /cases/{case}/reversals,
         POST /cases/{case}/overrides, POST /cases/{case}/journals, POST /review,
@@ -36,7 +37,8 @@ ROUTES = {
         POST /api/v1/cases/{case}/write-offs, POST /api/v1/cases/{case}/reversals,
         POST /api/v1/cases/{case}/overrides, POST /api/v1/cases/{case}/journals,
         POST /api/v1/proposals/{number}/rejection, POST /api/v1/closings, POST /api/v1/reopenings,
-        POST /api/v1/journal-exports, POST /api/v1/imports""",
+        POST /api/v1/journal-exports, POST /api/v1/imports, POST /cases/{case}/evidence,
+        POST /api/v1/cases/{case}/evidence""",
     "approver": "POST /approvals/approve, POST /api/v1/proposals/{number}/approval",
     "admin": "POST /imports/{number}/undo, POST /api/v1/imports/{number}/undo",
 }
@@ -57,7 +59,9 @@ def test_every_route_as_every_role_and_signed_out(web):
         bearer = web.tokens.get(f"{role}'s program", "none")
         headers = {"X-CSRF-Token": web.csrf(role), "Authorization": f"Bearer {bearer}"}
         for route in sorted(LEAST, key=lambda each: each.endswith(("sign-out", "current"))):
-            method, path = route.format(case="CB-1003", number=999, upload="x").split()
+            method, path = route.format(
+                case="CB-1003", number=999, upload="x", name="a4.pdf"
+            ).split()
             answer = web.client.request(method, path, headers=headers | web.cookie(role))
             is_sent_to_sign_in = answer.headers.get("location", "").startswith("/sign-in")
             is_refused = answer.status_code in (401, 403) or (is_sent_to_sign_in and not role)
@@ -126,14 +130,18 @@ def test_guessing_a_password_is_limited(web):
     assert attempt("analyst", PASSWORD).status_code == 201
 
 
-def test_uploads_are_limited_and_private(desk, serve):
+def test_uploads_are_limited_and_private(desk, serve, monkeypatch):
     web = serve(desk, most_upload_bytes=10_000)
     large, small = ({"files": ("../../a.csv", b"x" * size)} for size in (20_000, 10))
-    assert web.api("POST", "/imports", files=large).status_code == 413
+    assert web.api("POST", "/imports", files=large).json()["status"] == 413
+    assert web.api("POST", "/tokens", {"name": "x" * 2**20}).json()["status"] == 413
     assert web.submit("/uploads", files=large).status_code == 413
     place = web.submit("/uploads", files=small).headers["location"]
     assert [each.name for each in web.site.scratch.rglob("*.csv")] == ["a.csv"]
     assert [web.page(place, each).status_code for each in ("admin", "analyst")] == [200, 404]
+    monkeypatch.setattr("chargebook.web.intake.uploads._LIFE_SECONDS", 0)
+    web.site.uploads.sweep()
+    assert not list(web.site.scratch.rglob("*.csv"))
     mapping = {"files": ("m.toml", b'rulebook = "/etc/own.toml"')}
     assert web.api("POST", "/imports", files=mapping).status_code == 422
 

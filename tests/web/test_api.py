@@ -96,6 +96,8 @@ def test_a_request_sent_many_times_at_once_is_done_once(web, desk):
 def test_a_stale_edit_is_refused_whole(web):
     listed, seen = web.get("/breaks", currency="USD"), web.seen("CB-1003")
 
+    web.api("POST", f"{CASE}/comments", {"text": "This changes nothing"})
+
     def assign(headers):
         return web.api("PUT", f"{CASE}/owner", {"owner": "me"}, headers=headers).status_code
 
@@ -198,3 +200,12 @@ def test_schemathesis_finds_no_server_error(web):
 
         attempt()
     assert {200, 201, 404, 422} <= statuses
+
+
+@on_sqlite
+def test_an_override_is_the_verdict_and_a_case_has_none_before_it_begins(web, desk):
+    desk.settle("propose", "override", "CB-1001", "--verdict=missing-credit", "--reason=Seen")
+    for days in ({}, {"as_at": "2026-05-31"}, {"known_on": "2999-01-01"}):
+        found = web.get("/cases/CB-1001", **days)
+        assert (found["verdict"], found["overridden_from"]) == ("MISSING-CREDIT", "RECONCILED")
+    assert "had not begun" in web.api("GET", "/cases/CB-1001?as_at=2020-01-01").json()["detail"]

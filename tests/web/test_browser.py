@@ -8,6 +8,7 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from chargebook.cli.running import DEMO
+from chargebook.evidence.builder import CARD, ORDER, Builder
 from chargebook.pipeline.settings import Settings
 from tests.helpers import append, edit, read_rows, write_rows
 from tests.office import PASSWORD, on_sqlite
@@ -78,7 +79,8 @@ def test_from_an_import_to_a_closed_month(office, serve, visit, reading):
     expect(analyst.locator("#preview")).to_contain_text(re.compile("HELD.*If you save", re.S))
     expect(analyst.locator("#preview")).to_contain_text("7,600.00")
     assert office.verdicts()["CB-1006"][0] == "HELD"
-    press(analyst, "c")
+    expect(analyst.get_by_role("button", name="Confirm as read")).to_be_disabled()
+    press(analyst, "1", "c")
     told(analyst, "CB-1006 is RECONCILED")
 
     go(analyst, "q", "Queue")
@@ -146,6 +148,9 @@ def test_the_demo_gives_way_to_an_export_that_is_mapped_on_the_screen(serve, vis
         "MERCHANT"
     )
     expect(page.locator("#trial")).to_contain_text("earned a credit")
+    page.locator("[type=file]").set_input_files(table("stray.txt", "x"))
+    page.get_by_role("button", name="Remove stray.txt").click()
+    expect(page.locator("#trial")).to_contain_text("earned a credit")
     press(page, "i")
     problem = page.get_by_label("Why nothing was imported").get_by_role("row").last
     expect(problem.get_by_role("cell")).to_contain_text(["ledger.csv", "3", "A-1", "someday"])
@@ -173,7 +178,7 @@ def test_the_queue_keeps_its_filter_and_acts_on_all_of_it(web, visit):
     assert {e["currency"] for e in web.get("/breaks", owner="analyst")["items"]} == {"USD"}
     press(page, "j", "j", "x", "c")
     page.get_by_role("dialog").get_by_role("textbox").fill("Chased")
-    web.api("POST", "/cases/CB-1004/comments", {"text": "Mine now"})
+    web.api("PUT", "/cases/CB-1004/owner", {"owner": "me"}, headers=web.seen("CB-1004"))
     press(page, "Control+Enter")
     expect(page.get_by_role("alert")).to_contain_text("CB-1004 has changed since you looked")
     page.goto("/queue")
@@ -225,6 +230,18 @@ def test_markup_stays_text_and_axe_finds_nothing_serious(office, serve, visit, b
     page.goto("/queue")
     page.get_by_role("link", name="<b id=injected>/../5?#").click()
     expect(page.get_by_role("heading", level=1)).to_have_text("<b id=injected>/../5?#")
+    (builder := Builder()).instruct({"card": CARD}, text=MARKUP)
+    builder.act({"order": ORDER | {"merchant_id": MARKUP}})
+    Path("bundle.json").write_bytes(builder.bundle())
+    press(page, "e")
+    page.get_by_label("Bundle").set_input_files("bundle.json")
+    page.get_by_label("Authorised at").fill("2026-03-02T09:05:00Z")
+    press(page, "Enter")
+    told(page, "The bundle is on the record")
+    expect(page.locator("main")).to_contain_text(MARKUP)
+    assert not (page.locator("#injected, [onerror]").count() or serious(page))
+    press(page, "u")
+    expect(page.get_by_text("PAYMENT-NOT-VERIFIED").first).to_be_visible()
     press(page, "w")
     assert not serious(page)
     press(page, "Control+Enter")

@@ -5,8 +5,9 @@ import time
 
 import pytest
 
+from chargebook.pipeline.settings import Settings
 from tests.office import on_sqlite
-from tests.records import batch, dispute, event, settled, transaction, webhook
+from tests.records import batch, dispute, event, rulebook, settled, transaction, webhook
 
 SECRET = "whsec_for_the_tests"
 # The key and the signed example are from Adyen's page "Verify HMAC signatures".
@@ -88,3 +89,17 @@ def test_what_is_not_signed_or_is_no_dispute_changes_nothing(site):
     assert example().text == "[accepted]"
     assert to_stripe(site, body | {"type": "customer.created"}).json() == {"status": "ignored"}
     assert site.get("/log")["size"] == size
+
+
+@on_sqlite
+def test_the_servers_rulebook_applies_and_an_undone_event_can_come_again(office, serve):
+    own = rulebook("stripe", '[[fees]]\ntype = "CB-FEE"\namount = "10.00"\ncurrency = "USD"')
+    site = serve(office, Settings(reader="none", rulebook=own), stripe_secrets=[SECRET])
+    lost = event(dispute("lost", DEBIT), 19, "closed")
+    for _ in range(2):
+        statuses = [
+            to_stripe(site, lost | {"pending_webhooks": n}).json()["status"] for n in (2, 1)
+        ]
+        assert statuses == ["imported", "repeated"]
+        assert office.verdicts() == {"du_1": ("WRONG-AMOUNT", "5.00")}
+        office.do("undo", office.get("imports")[-1]["import"], "--reason", "A mistake")

@@ -7,18 +7,18 @@ from typing import Annotated, Any
 import typer
 
 import chargebook
-from chargebook.cli import desk, guarding, measuring, options, pulling, rulebooks, serving
+from chargebook.cli import desk, evidence, guarding, measuring, options, pulling, rulebooks, serving
 from chargebook.cli.mapping import map_
 from chargebook.cli.options import setting
 
 CONFIG = Path("chargebook.toml")
-_OF_A_STORE = ("store", "signing_key")
+_EVERYWHERE = ("store", "signing_key", "pins")
 _SETTINGS = (
     *options.SHARED,
     "mapping",
     "guard",
     "policy",
-    *_OF_A_STORE,
+    *_EVERYWHERE,
     *serving.SETTINGS,
     "reader",
     "format",
@@ -66,7 +66,7 @@ def _start(
         context.fail(f"{CONFIG}: {name!r} is not one of {', '.join(_SETTINGS)}")
     shared = {name: value for name, value in settings.items() if name in options.SHARED}
     context.default_map = _everywhere(
-        context.command, {k: settings[k] for k in _OF_A_STORE if k in settings}
+        context.command, {k: settings[k] for k in _EVERYWHERE if k in settings}
     )
     context.default_map |= {"reconcile": settings, "demo": settings}
     of_a_book = {name: value for name, value in settings.items() if name not in ("format", "limit")}
@@ -176,6 +176,7 @@ app.command()(guarding.diagnose)
 app.command()(guarding.refusals)
 app.command("map")(map_)
 app.add_typer(pulling.app, name="pull")
+app.add_typer(evidence.app, name="evidence")
 app.add_typer(rulebooks.app, name="rulebook")
 for command in (measuring.evaluate, measuring.generate, measuring.history, measuring.train):
     app.command()(command)

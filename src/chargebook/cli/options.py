@@ -75,6 +75,12 @@ Guard = Annotated[
 Policy = Annotated[
     Path | None, setting("policy", "The actions allowed unsupervised.", metavar="FILE")
 ]
+Pins = Annotated[
+    Path | None,
+    setting(
+        "pins", "The witness that you trust: a file, or a folder with pins.json.", metavar="PATH"
+    ),
+]
 Declared = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Known changes: from, to, description.")
 ]

@@ -46,6 +46,7 @@ def serve(
     layout: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Your own columns for exported journals.")
     ] = None,
+    pins: options.Pins = None,
     history: options.History = None,
     declared: options.Declared = None,
     policy: options.Policy = None,
@@ -87,6 +88,7 @@ def serve(
 def _options(given: dict[str, Any]) -> "Options":
     """Secrets come only from the environment, since a command line is public."""
     from chargebook.diagnosis.run import declared_in
+    from chargebook.evidence.trust import read_pins
     from chargebook.guard.limits import load_policy
     from chargebook.pipeline.readers import checked
     from chargebook.pipeline.run import how_to_read
@@ -106,6 +108,7 @@ def _options(given: dict[str, Any]) -> "Options":
         settings=settings,
         url=given["url"] and _origin(given["url"]),
         signing_key=given["signing_key"],
+        pins=read_pins(given["pins"]),
         history=given["history"],
         declared=declared_in(given["declared"], settings),
         policy=load_policy(given["policy"]),

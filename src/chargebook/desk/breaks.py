@@ -169,13 +169,19 @@ def described(work: Work, cases: Sequence[standing.Case]) -> list[dict[str, Any]
             and max((today - date.fromisoformat(each["opened_on"])).days, 0),
             "reopened": each["reopened"],
             "overridden_from": each["ruling"] and each["verdict"],
-            "why": each["why"],
+            "why": _held_on(each) if each["shown"] == HELD else each["why"],
             "respond_by": each["respond_by"],
             "days_left": each["respond_by"]
             and (date.fromisoformat(each["respond_by"]) - today).days,
         }
         for each in cases
     ]
+
+
+def _held_on(case: standing.Case) -> str:
+    """A refusal's own words may quote a name, so the projections keep only its check."""
+    checks = dict.fromkeys(each.partition(":")[2] for each in (case["refused"] or "").split())
+    return f"Held on {' and '.join(checks).replace('_', ' ')}. The case says what would settle it."
 
 
 def listed(desk: Desk, wanted: Filter) -> list[dict[str, Any]]:

@@ -13,6 +13,7 @@ from chargebook.book.errors import ChargebookError
 from chargebook.desk import access, people
 from chargebook.desk.access import Desk, Permission
 from chargebook.desk.cases import erased, invariance
+from chargebook.evidence.bundle import texts_in
 from chargebook.store import log, schema
 from chargebook.store.contents import packed
 from chargebook.store.log import Kind
@@ -100,6 +101,10 @@ class _Eraser:
     """The texts in which the name stays, because a rulebook knows them by it."""
 
     def without(self, entry: Entry) -> bytes:
+        if entry.kind == "bundle":
+            # It is signed, so no part of it can be changed.
+            has_it = entry.data and any(map(self.pattern.search, texts_in(entry.data)))
+            return b"" if has_it else entry.data
         if entry.kind == "table":
             before = pl.read_parquet(entry.data)
             after = before.with_columns(

@@ -70,7 +70,7 @@ def import_files(
             "files": len(new),
             "repeats_of": sorted(set(repeats.values())),
             "new_cases": sum(not was.get(each, {}).get("page") for each in keys),
-            "reconciled": keys.len(),
+            "checked": keys.len(),
             "orphans": received.orphans,
         }
         number = None

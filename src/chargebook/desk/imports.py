@@ -8,7 +8,7 @@ from chargebook.desk.cases.terms import Shelf
 from chargebook.desk.intake.past import Past, standing_imports
 from chargebook.store.log import Kind
 
-_AS_RECORDED = ("reader", "repeats_of", "new_cases", "reconciled", "row_counts", "control_totals")
+_AS_RECORDED = ("reader", "repeats_of", "new_cases", "checked", "row_counts", "control_totals")
 
 
 def listed(desk: Desk) -> list[dict[str, Any]]:

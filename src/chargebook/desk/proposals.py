@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date, timedelta
-from typing import Any
+from typing import Any, Literal, get_args
 
 from sqlalchemy import ColumnElement, select
 
@@ -20,7 +20,8 @@ from chargebook.store.standing import JOURNAL, OVERRIDE, PENDING, REVERSAL, WRIT
 from chargebook.store.work import Work
 
 CLOSE, REOPEN = "close", "reopen"
-REASONS = ("small-balance", "uneconomic", "time-barred", "unrecoverable", "goodwill")
+Code = Literal["small-balance", "uneconomic", "time-barred", "unrecoverable", "goodwill"]
+REASONS: tuple[str, ...] = get_args(Code)
 STATUSES = (
     PENDING,
     standing.APPROVED,
@@ -55,9 +56,7 @@ def write_off(
             if row["status"] != standing.OPEN:
                 raise ChargebookError(f"{row['name']} has no open break.")
             if (row["ruling"] or row["verdict"]) == HELD:
-                raise ChargebookError(
-                    f"{row['name']} is held, so its gap is not settled; review it first."
-                )
+                raise ChargebookError(f"{row['name']} is held, so it has no gap to write off yet.")
             numbers.append(_on_a_case(work, WRITE_OFF, row, reason, day, {"code": code}))
         return numbers
 

@@ -67,9 +67,11 @@ def _require_unchanged(work: Work, seen: Seen) -> None:
     if wanted.cases and wanted == Filter(wanted.cases):
         wanted = replace(wanted, status="any")
     fits = select(cases.name).where(*breaks.conditions(work, wanted)).limit(1)
+    events = schema.log.c
+    changes = select(events.seq).where(events.seq > seen.event, events.kind != Kind.COMMENTED.value)
     for table in (schema.versions, schema.acts) if seen.event < size else ():
-        is_later = select(table).where(table.c.key == cases.key, table.c.seq > seen.event).exists()
-        if name := work.connection.scalar(fits.where(is_later)):
+        own = select(table).where(table.c.key == cases.key, table.c.seq > seen.event)
+        if name := work.connection.scalar(fits.where(own.where(table.c.seq.in_(changes)).exists())):
             raise UnseenChangeError(
                 f"{name} has changed since you looked, so nothing was done. Look again."
             )

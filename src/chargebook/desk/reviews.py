@@ -137,7 +137,7 @@ def _numbers(dossier: Dossiers, notes: Sequence[int], *, is_correction: bool) ->
         )
     numbers = sorted(set(notes)) or list(range(1, count + 1))
     if not all(1 <= each <= count for each in numbers) or (is_correction and len(numbers) > 1):
-        raise ChargebookError(f"Give one note's number, from 1 to {count}, with --note.")
+        raise ChargebookError(f"Give one note's number, from 1 to {count}.")
     if not is_correction and any(dossier["notes"]["read_by"][e - 1] is None for e in numbers):
         raise ChargebookError(
             "A note has not been read, so there is no claim to confirm; correct it."

@@ -11,14 +11,14 @@ from chargebook.book.errors import NotFoundError
 from chargebook.book.money import to_decimal
 from chargebook.book.results import RESULTS
 from chargebook.book.tables import Book
-from chargebook.desk import access, breaks, notes, proposals, typed
+from chargebook.desk import access, breaks, evidence, notes, proposals, typed
 from chargebook.desk.access import Desk
 from chargebook.desk.cases import dossiers as stored
 from chargebook.desk.cases import judging
 from chargebook.desk.cases.dossiers import ROWS, Dossiers
 from chargebook.desk.cases.terms import Shelf
 from chargebook.desk.intake.rows import named
-from chargebook.store import schema, standing
+from chargebook.store import log, schema, standing
 from chargebook.store.log import Event, Kind
 from chargebook.store.vault import MARK
 from chargebook.store.work import Work
@@ -37,19 +37,32 @@ def show(
             raise NotFoundError(f"The store {'had' if known_on else 'has'} no case {case!r}{when}.")
         dossiers = {seq: stored.read(work, [each]) for seq, each in versions.items()}
         dossier = dossiers[max(dossiers)]
+        own_day = dossier["cases"]["as_at"][0]
         if as_at:
             dossier = dossier.but(cases=dossier["cases"].with_columns(as_at=as_at))
         terms = Shelf(work)[dossier["cases"]["terms"][0]]
         judged, results = judging.judge(dossier, terms, work.vault, timeline=True)
+        result = results.select(*RESULTS, "timeline").row(0, named=True)
+        began = min((each["date"] for each in result["timeline"]), default=date.min)
+        if as_at and as_at < min(began, own_day):
+            raise NotFoundError(f"{result['case']} had not begun by {as_at}; it starts on {began}.")
         now = standing.cases_of(work.connection, [key])[key]
-        is_current = now["status"] and not (as_at or known_on)
-        return results.select(*RESULTS, "timeline").row(0, named=True) | {
+        is_current = (
+            as_at in (None, own_day) and str(known_on or date.max) >= log.now().isoformat()[:10]
+        )
+        ruling = now["ruling"] if is_current else None
+        return result | {
+            "verdict": ruling or result["verdict"],
+            "overridden_from": ruling and result["verdict"],
+            "why": f"Overridden from {result['verdict']}. " * bool(ruling) + result["why"],
+            "is_current": is_current,
             "version": max(versions),
             "seen": max(each.seq for each in events),
             "rulebook_version": dossier["cases"]["terms"][0][:12],
-            "break": breaks.described(work, [now])[0] if is_current else None,
+            "break": breaks.described(work, [now])[0] if is_current and now["status"] else None,
             "notes": notes.described(dossier, judged),
             "sources": list(_sources(judged.book)),
+            "evidence": evidence.among(work, events),
             "history": list(_history(work, events, versions, dossiers)),
         }
 
@@ -107,6 +120,8 @@ def _acts(work: Work, event: Event, names: dict[str | None, str | None]) -> Iter
         yield f"to {names[body['owner']] or 'nobody'}"
     elif event.kind == Kind.REVIEWED:
         yield f"{body['action']} note {', '.join(map(str, body['notes']))}"
+    elif event.kind == Kind.EVIDENCE_ATTACHED:
+        yield f"evidence {event.seq}: {body['code']}"
     elif event.kind == Kind.UNDONE:
         yield f"import {body['import']}"
     elif event.kind == Kind.PROPOSED:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated
 
 import polars as pl
 from pydantic import BaseModel, Field
@@ -18,7 +18,6 @@ from chargebook.mcp.released import Members
 _QUOTATION_MARKS = "[\"\u201c\u201d\u2018]|\\B'"
 _Cases = Annotated[list[str], Field(min_length=1, max_length=200)]
 _Words = Annotated[str, Field(min_length=1, max_length=typed.MOST_CHARACTERS)]
-_Code = Literal["small-balance", "uneconomic", "time-barred", "unrecoverable", "goodwill"]
 
 
 class Line(BaseModel):
@@ -44,7 +43,7 @@ class Acting:
         )
 
     def propose_write_off(
-        self, cases: _Cases, code: _Code, reason: _Words | None = None
+        self, cases: _Cases, code: proposals.Code, reason: _Words | None = None
     ) -> Members:
         """Propose to write off each case's whole gap. Nothing changes until a person approves."""
         given = Filter(cases), code, reason
@@ -60,9 +59,12 @@ class Acting:
     ) -> Members:
         """Propose a balanced journal in the case's currency. A person approves and posts it."""
         left, right = ([(e.account, e.amount) for e in side] for side in (debits, credits))
-        given = case, left, right, memo
+        given, words = (case, left, right, memo), ". ".join([memo, *(e for e, _ in left + right)])
         return self._take(
-            "propose_journal", [case], memo, lambda e: {"proposals": [proposals.journal(e, *given)]}
+            "propose_journal",
+            [case],
+            words,
+            lambda e: {"proposals": [proposals.journal(e, *given)]},
         )
 
     def _take(

@@ -48,6 +48,9 @@ class Asking:
         with text.relative_to(self.root):
             report = start(self._within(paths), self._as_at(as_at))
             found = pl.concat(e.filter(pl.col("verdict") != RECONCILED) for e in report.results())
+        found = found.with_columns(
+            pl.when(pl.col("verdict") != HELD).then(pl.col("gap_minor", "credit_owed_minor"))
+        )
         problems = report.problems.sort("severity", maintain_order=True)
         return {
             "totals": list(map(released.totals, report.totals.to_dicts())),
@@ -85,12 +88,31 @@ class Asking:
         cursor: Annotated[str | None, Field(description="The `next` of the last page.")] = None,
         limit: _Limit = 25,
     ) -> Members:
-        """The store's breaks, with the largest credits owed first in each currency."""
-        verdicts = [] if min_amount is None else list(RANKED)
-        verdicts = [one_of(verdict, verdicts or (*RANKED, HELD))] if verdict else verdicts
-        wanted = Filter((), status, verdicts, owner, merchant, currency, min_age_days, min_amount)
-        found = queue.page(self._desk(), wanted, cursor=cursor, size=limit)
-        return {"breaks": list(map(released.in_brief, found["items"])), "next": found["next"]}
+        """The store's breaks: the largest credits owed first in each currency, then the held."""
+        verdicts = (
+            [one_of(verdict, (*RANKED, HELD, RECONCILED))]
+            if verdict
+            else [*RANKED, RECONCILED, HELD]
+        )
+        wanted = Filter((), status, (), owner, merchant, currency, min_age_days, min_amount)
+        # An order, a cursor or a bound on amounts would give away a held case's likeliest gap.
+        parts = {
+            "urgency": [each for each in verdicts if each != HELD],
+            "case": [each for each in verdicts if each == HELD and min_amount is None],
+        }
+        first, _, place = (cursor or "urgency").partition(":")
+        rows: list[Members] = []
+        for sort in list(parts)[first == "case" :]:
+            if parts[sort] and len(rows) == limit:
+                return {"breaks": rows, "next": sort}
+            if parts[sort]:
+                own = replace(wanted, verdicts=parts[sort])
+                found = queue.page(self._desk(), own, sort, place, limit - len(rows))
+                rows += map(released.in_brief, found["items"])
+                if found["next"]:
+                    return {"breaks": rows, "next": f"{sort}:{found['next']}"}
+            place = ""
+        return {"breaks": rows, "next": None}
 
     def diagnose(
         self,

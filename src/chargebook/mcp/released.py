@@ -30,7 +30,7 @@ def in_full(result: Members) -> Members:
     """Anybody may have written a note to steer an agent, so only a refusal may quote from one."""
     own = result.get("break")
     found = in_brief(result) | {"break": own and in_brief(own)}
-    if result["verdict"] == HELD:
+    if HELD in (result["verdict"], result.get("overridden_from")):
         return found
     claims = {
         name: [{k: v for k, v in each.items() if k != "note"} for each in result[name]]

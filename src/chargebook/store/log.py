@@ -39,6 +39,7 @@ class Kind(StrEnum):
     REBUILT = "rebuilt"
     VIEW_SET = "view_set"
     ANSWERED = "answered"
+    EVIDENCE_ATTACHED = "evidence_attached"
 
 
 class Row(NamedTuple):

@@ -72,6 +72,9 @@ def _apply_its_own(connection: Connection, event: Event, keys: list[str]) -> Non
                 run(_proposals(each).values(status=standing.EXPORTED, exported_by=seq))
         case Kind.TOKEN_ISSUED:
             run(tokens.insert().values(digest=body["digest"], account=event.actor, seq=seq))
+        case Kind.EVIDENCE_ATTACHED:
+            own = {name: body[name] for name in ("key", "entry", "charge")}
+            run(schema.evidence.insert().values(seq=seq, **own))
         case Kind.ANSWERED:
             run(schema.answers.insert().values(digest=body["digest"], seq=seq))
         case Kind.TOKENS_REVOKED:

@@ -135,3 +135,10 @@ tokens = Table(
     *_numbers("seq"),
 )
 answers = Table("answers", PROJECTIONS, Column("digest", Text, primary_key=True), *_numbers("seq"))
+evidence = Table(
+    "evidence",
+    PROJECTIONS,
+    _seq(),
+    *_texts("key", "entry", "charge"),
+    Index("evidence_entry", "entry"),
+)

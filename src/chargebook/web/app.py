@@ -1,6 +1,7 @@
 """Puts the screens and the API behind one gate."""
 
 import secrets
+from functools import partial
 from pathlib import Path
 
 from fastapi import Depends, FastAPI, Response
@@ -18,6 +19,7 @@ from chargebook.desk.breaks import Filter
 from chargebook.web import callers, errors
 from chargebook.web.api import approvals as api_approvals
 from chargebook.web.api import book, cases, common, tokens
+from chargebook.web.api import evidence as api_evidence
 from chargebook.web.gate import Gate
 from chargebook.web.intake import webhooks
 from chargebook.web.screens import (
@@ -25,6 +27,7 @@ from chargebook.web.screens import (
     case,
     diagnosis,
     evaluation,
+    evidence,
     importing,
     log,
     overview,
@@ -46,25 +49,25 @@ def build(site: Site) -> FastAPI:
         description="Amounts are decimal strings. A positive gap is in the merchant's favour.",
         docs_url=None,
         redoc_url=None,
-        max_body_size=_MOST_BODY_BYTES,
         generate_unique_id_function=lambda route: route.name,
     )
     for kind in (ChargebookError, HTTPException, RequestValidationError):
         app.add_exception_handler(kind, errors.response)
     app.state.site, app.state.oidc = site, signing_in.client_of(site.options.provider)
     csrf, most = [Depends(callers.require_csrf_token)], site.options.most_upload_bytes
-    for router in (signing_in.router, importing.router, *(each.router for each in _SCREENS)):
-        app.include_router(router, dependencies=csrf, include_in_schema=False)
-    app.include_router(
-        importing.uploading, dependencies=csrf, include_in_schema=False, max_body_size=most
-    )
+    include = partial(app.include_router, max_body_size=_MOST_BODY_BYTES)
+    screens = partial(include, dependencies=csrf, include_in_schema=False)
+    api = partial(include, dependencies=common.SIGNED_IN, responses=common.ERRORS)
+    for module in (signing_in, importing, evidence, *_SCREENS):
+        screens(module.router)
     for router in (tokens.signing_in, webhooks.router):
-        app.include_router(router, responses=common.ERRORS)
-    for router in (tokens.router, cases.router, api_approvals.router, book.router):
-        app.include_router(router, dependencies=common.SIGNED_IN, responses=common.ERRORS)
-    app.include_router(
-        book.uploading, dependencies=common.SIGNED_IN, responses=common.ERRORS, max_body_size=most
-    )
+        api(router, dependencies=[])
+    for module in (tokens, cases, api_approvals, book, api_evidence):
+        api(module.router)
+    for router in (importing.uploading, evidence.uploading):
+        screens(router, max_body_size=most)
+    for router in (book.uploading, api_evidence.uploading):
+        api(router, max_body_size=most)
     app.get("/healthz", tags=["server"])(health)
     app.get("/metrics", include_in_schema=False)(metrics)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))

@@ -3,11 +3,14 @@
 from datetime import date
 from typing import Annotated, Any, Literal
 
-from fastapi import Path
+from fastapi import Path, UploadFile
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
-from chargebook.desk import typed
+from chargebook.desk import evidence, typed
+from chargebook.desk.access import Desk
 from chargebook.desk.breaks import Filter
+from chargebook.evidence.trust import Pins
+from chargebook.evidence.verifying import Verifier
 
 _NO_NULL = r"^[^\x00]*$"
 Word = Annotated[str, StringConstraints(min_length=1, max_length=500, pattern=_NO_NULL)]
@@ -23,6 +26,7 @@ Status = Literal["open", "cleared", "written_off", "overridden", "all", "any"]
 Sort = Literal[
     "urgency", "gap", "age", "deadline", "case", "-urgency", "-gap", "-age", "-deadline", "-case"
 ]  # fmt: skip
+EvidenceFile = Literal["letter.pdf", "a4.pdf", "datapoints.json", "verdict.json", "bundle.json"]
 JournalFormat = Literal["csv", "xlsx", "netsuite", "beancount"]
 
 
@@ -49,3 +53,22 @@ class Wanted(Strict):
 
     def given(self) -> dict[str, Any]:
         return self.model_dump(include={*Wanted.model_fields, "sort"}, exclude_defaults=True)
+
+
+class Attachment(Strict):
+    """A bundle, and what the case's records do not say of its charge."""
+
+    bundle: UploadFile
+    online: bool = False
+    authorized_at: Word | None = Field(None, description="With its zone.")
+    id: Word | None = None
+    amount_minor: Word | None = None
+    currency: Word | None = None
+    merchant_order_id: Word | None = None
+    checkout_ref: Word | None = None
+
+    def checked(self, desk: Desk, case: str, pins: Pins) -> evidence.Checked:
+        stated = self.model_dump(exclude={"bundle", "online"})
+        return evidence.check(
+            desk, case, self.bundle.file.read(), Verifier(pins, self.online), stated
+        )

@@ -41,7 +41,12 @@ def response(request: Request, error: Exception) -> Response:
         headers |= {"WWW-Authenticate": "Bearer"} if status == 401 else {}
         return JSONResponse(shown, status, headers)
     if status == 401 and request.scope["path"] != "/sign-in":
-        is_page = request.method == "GET" and not rendering.is_htmx(request)
+        if rendering.is_htmx(request):
+            shown["detail"] = (
+                "You are no longer signed in. Copy what you typed, and reload the page."
+            )
+            return rendering.page(request, "alert", status, headers, error=shown)
+        is_page = request.method == "GET"
         wanted = request.scope["raw_path"] + b"?" + request.scope["query_string"]
         back = "?" + urlencode({"next": wanted.removesuffix(b"?")}) if is_page else ""
         return rendering.redirect(request, f"/sign-in{back}")

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from fastapi import Response
 
-from chargebook.desk import journals, proof
+from chargebook.desk import evidence, journals, proof
 from chargebook.desk.access import Desk
+from chargebook.evidence.datapoints import datapoints
 from chargebook.web import rendering
 from chargebook.web.site import Site
 
@@ -38,3 +39,16 @@ def audit_pack(desk: Desk, site: Site) -> Response:
         size = proof.write_pack(desk, path := Path(folder, "pack"), site.options.signing_key)
         with path.open("rb") as pack:
             return rendering.download(f"audit-{size}.zip", lambda e: shutil.copyfileobj(pack, e))
+
+
+def evidence_file(desk: Desk, number: int, name: str) -> Response:
+    found = evidence.verdict(desk, number)
+    if name.endswith(".pdf"):
+        from chargebook.reports.exhibit import exhibit
+
+        content = exhibit(found, "a4" if name == "a4.pdf" else "letter")
+    elif name == "bundle.json":
+        content = evidence.bundle_of(desk, number)
+    else:
+        content = found.file() if name == "verdict.json" else datapoints(found)
+    return rendering.download(f"evidence-{number}-{name}", lambda file: file.write(content))

@@ -55,6 +55,14 @@ class Gate:
         sent = request.cookies.get(site.cookie)
         request.state.cookie, request.state.caller = sent or secrets.token_urlsafe(32), None
 
+        async def relay(message: Message) -> None:
+            """The framework refuses a large body in plain text, which is not an error's form."""
+            if message.get("status") == 413:
+                too_large = HTTPException(413, "That is too large for this server.")
+                await errors.response(request, too_large)(scope, receive, answer)
+            elif status != 413:
+                await answer(message)
+
         async def answer(message: Message) -> None:
             nonlocal status
             if message["type"] == "http.response.start":
@@ -71,9 +79,9 @@ class Gate:
         try:
             if not is_static:
                 await run_in_threadpool(_admit, request, site)
-            await self._app(scope, receive, answer)
+            await self._app(scope, receive, relay)
         except Exception as error:
-            if not isinstance(error, ChargebookError | HTTPException):
+            if status != 413 and not isinstance(error, ChargebookError | HTTPException):
                 _log.exception("a request failed")
             if not status:
                 await errors.response(request, error)(scope, receive, answer)

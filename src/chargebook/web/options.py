@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from chargebook.evidence.trust import Pins
 from chargebook.guard.checks import Declared
 from chargebook.guard.limits import Policy
 from chargebook.pipeline.settings import Settings
@@ -30,6 +31,7 @@ class Options:
     history: Path | None = None
     declared: Sequence[Declared] = ()
     policy: Policy = field(default_factory=Policy)
+    pins: Pins = field(default_factory=Pins)
     layout: Layout = field(default_factory=Layout)
     most_upload_bytes: int = 256 * 2**20
     provider: Provider | None = None

@@ -1,7 +1,9 @@
 """Templates, and the few kinds of answer that a screen gives."""
 
+import re
 import tempfile
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path, PureWindowsPath
 from typing import Any, BinaryIO
 from urllib.parse import quote, urlencode
@@ -13,7 +15,7 @@ from markupsafe import Markup
 from starlette.background import BackgroundTask
 
 from chargebook.book.results import TONES
-from chargebook.reports import plain
+from chargebook.reports import evidence, plain
 from chargebook.web import callers
 
 _MOST_NOTICE_CHARACTERS = 300
@@ -45,13 +47,14 @@ _TEMPLATES = Environment(
     finalize=_inert,
     auto_reload=False,
 )
-_TEMPLATES.globals |= {"link": link, "case_path": case_path, "tones": TONES}
+_TEMPLATES.globals |= {"link": link, "case_path": case_path, "tones": TONES | evidence.TONES}
 _TEMPLATES.filters |= {
     "grouped": plain.grouped,
     "counted": plain.counted,
     "days_left": plain.days_left,
     "number": "{:,}".format,
     "percent": lambda share: "<0.1%" if 0 < share < 0.001 else f"{share:.1%}",
+    "flagless": partial(re.sub, r"pass --(date|decimal)-(order|mark).*", r"choose the \1 \2"),
     "file_name": lambda path: PureWindowsPath(path or "").name,
     "words": lambda name: str(name).replace("_", " ").capitalize(),
     "moment": lambda at: str(at)[:16].replace("T", " "),

@@ -9,8 +9,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from chargebook.book.errors import ModelUnavailableError
+from chargebook.desk import evidence
 from chargebook.desk.access import Desk
 from chargebook.desk.importing import Imported
+from chargebook.evidence.builder import CARD, Builder
+from chargebook.evidence.trust import Pins
+from chargebook.evidence.verifying import Verifier
 from chargebook.store.contents import digest
 from chargebook.store.database import Store, opened
 from chargebook.web.attempts import Attempts
@@ -18,6 +22,7 @@ from chargebook.web.intake.uploads import Upload, Uploads
 from chargebook.web.observing import Metrics
 from chargebook.web.options import Options
 
+_BOUGHT_BY_AN_AGENT = "CB-1005"
 _log = logging.getLogger(__name__)
 
 
@@ -48,6 +53,13 @@ class Site:
                 _log.warning("%s The demo goes on without the notes.", error)
                 upload.settings = replace(upload.settings, reader="none")
                 upload.import_into(Desk(self.store))
+        builder = Builder()
+        bundle = builder.bundle(builder.purchase(card=CARD | {"max_total_minor": "40000"}))
+        verifier = Verifier(Pins.of(builder.pins()), is_online=True, fetch=builder.fetch)
+        desk = Desk(self.store)
+        evidence.attach(
+            desk, evidence.check(desk, _BOUGHT_BY_AN_AGENT, bundle, verifier, builder.charge())
+        )
         self.is_demo = True
 
     def take(self, upload: Upload, desk: Desk) -> Imported:
@@ -64,5 +76,5 @@ def running(location: str | None, options: Options) -> Iterator[Site]:
     """With no location, the store is a temporary one."""
     with ExitStack() as stack:
         site = Site(location, options, stack)
-        stack.callback(site.uploads.wait)
+        stack.enter_context(site.uploads.swept())
         yield site

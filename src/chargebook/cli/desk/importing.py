@@ -82,7 +82,7 @@ def _told(summary: dict[str, Any]) -> list[str]:
         return [f"Nothing is new. Open breaks: {summary['breaks']['open']:,}."]
     lines = [
         f"Import {summary['import']}: {counted(summary['files'], 'new file')}; "
-        f"{counted(summary['reconciled'], 'case')} reconciled, {summary['new_cases']:,} new."
+        f"{counted(summary['checked'], 'case')} checked, {summary['new_cases']:,} new."
     ]
     lines += [
         f"Postings read, {e['currency']}: "
@@ -105,9 +105,7 @@ def imports(store: common.Store, format: common.Rows = "terminal") -> None:
             row["files"] = [each["name"] for each in row["files"][:5]] + ["…"] * (
                 len(row["files"]) > 5
             )
-    print_rows(
-        rows, format, "import at by files new_cases reconciled undone", "Nothing is imported."
-    )
+    print_rows(rows, format, "import at by files new_cases checked undone", "Nothing is imported.")
 
 
 @app.command()

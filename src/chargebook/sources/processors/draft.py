@@ -69,10 +69,17 @@ class Case:
     """Where its ledger ends, if that is well before the as-at date."""
     reference: str | None = None
     """Another id by which the merchant's own books may know its payment."""
+    charge: _Cells = field(default_factory=dict)
     events: list[_Cells] = field(default_factory=list)
     decisions: list[_Cells] = field(default_factory=list)
     postings: list[Posting] = field(default_factory=list)
     problems: list[_Cells] = field(default_factory=list)
+
+    def note_charge(self, row: Row, zone: str | None) -> None:
+        """As it is written. Only evidence is held against it, so a fault in it holds no case."""
+        time = row.charged_at and f"{row.charged_at} {zone or ''}".strip()
+        cells = zip(_CHARGE, (time, row.charge_amount, row.charge_currency), strict=True)
+        self.charge |= {name: text for name, text in cells if text and not row.fault}
 
     def event(
         self,
@@ -271,11 +278,13 @@ class Draft:
             "fee_currency": billed_in,
             "ledger_until": case.ledger_until,
             REFERENCE: case.reference,
+            **case.charge,
         }
 
 
 REFERENCE = tables.ATTRIBUTE + "order reference"
-_CASES = pl.Schema(tables.CASES | {"link": pl.String(), REFERENCE: pl.String()})
+_CHARGE = [tables.ATTRIBUTE + each for each in ("charged at", "charge amount", "charge currency")]
+_CASES = pl.Schema(tables.CASES | dict.fromkeys(("link", REFERENCE, *_CHARGE), pl.String()))
 _NAMING = ("dispute", "payment", "ref")
 
 

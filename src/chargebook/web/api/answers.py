@@ -55,11 +55,24 @@ class Breaks(BaseModel):
     seen: int = Field(description="For a bulk action on this filter.")
 
 
+class Evidence(_Open):
+    """It has every member of `chargebook evidence verify`."""
+
+    evidence: int
+    verdict: str
+    rule: str
+    bindings: dict[str, dict[str, str | None]]
+    limits_exceeded: list[str]
+    warnings: list[dict[str, str]]
+    charge_from: dict[str, Literal["records", "stated", "assumed"]]
+
+
 class Case(_Open):
     """It has every member of `chargebook case --format json`."""
 
     case: str
     verdict: str
+    overridden_from: str | None
     gap_amount: str | None
     currency: str
     as_at: date
@@ -68,6 +81,7 @@ class Case(_Open):
     timeline: list[dict[str, Any]]
     refusals: list[dict[str, Any]]
     notes: list[dict[str, Any]]
+    evidence: list[Evidence]
     history: list[dict[str, Any]]
 
 
@@ -124,7 +138,7 @@ class Statement(_Open):
 class Imported(_Open):
     number: int | None = Field(alias="import", description="Null if nothing was new.")
     new_cases: int
-    reconciled: int
+    checked: int
     control_totals: list[dict[str, str]]
     flags: list[str]
 

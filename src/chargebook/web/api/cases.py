@@ -34,7 +34,7 @@ class Comment(Strict):
 
 
 class WriteOff(Strict):
-    code: Literal["small-balance", "uneconomic", "time-barred", "unrecoverable", "goodwill"]
+    code: proposals.Code
     reason: Text | None = None
     date: Day | None = None
 

@@ -51,6 +51,21 @@ class Draft:
                 for table in self.mapping.tables
             ]
 
+    def keep_choices_of(self, earlier: "Draft") -> None:
+        """For each file that is still here with the same columns."""
+
+        def identity(sample: Sample) -> tuple[str, ...]:
+            return sample.source, *(each.title for each in sample.columns)
+
+        chosen = dict(zip(map(identity, earlier._samples), earlier.tables, strict=True))
+        for number, sample in enumerate(self._samples):
+            if table := chosen.get(identity(sample)):
+                proposed = self.tables[number]
+                for field, values in table.values.items():
+                    if proposed.columns.get(field) == table.columns[field]:
+                        table.values[field] = proposed.values.get(field, {}) | values
+                self.tables[number] = table
+
     @property
     def tables(self) -> list[Table]:
         return self.mapping.tables if self.mapping else []
@@ -122,7 +137,11 @@ class Draft:
         except InputError as error:
             return {"count": 0, "cases": [], "problems": error.problems[:_PROBLEMS_TRIED]}
         results = pl.concat(report.results()).head(_CASES_TRIED)
-        problems = report.problems.sort("severity", maintain_order=True).head(_PROBLEMS_TRIED)
+        problems = (
+            report.problems.unique(maintain_order=True)
+            .sort("severity", maintain_order=True)
+            .head(_PROBLEMS_TRIED)
+        )
         return {
             "count": report.case_count,
             "cases": results.select("case", "verdict", "gap_amount", "currency", "why").to_dicts(),
@@ -135,7 +154,9 @@ def _recognised(path: Path, layouts: Sequence[Layout], *, is_mappable: bool) -> 
     if any(isinstance(each, Pack) for each in found):
         return Recognised(path.name, "a case pack")
     if tables := [each for each in found if isinstance(each, RawTable)]:
-        titles = dict.fromkeys(each.layout.title for each in tables)
+        # JSON also gives tables of what it says about itself, such as a list's having more pages.
+        tables = [each for each in tables if not each.is_json or each.layout.required] or tables
+        titles = dict.fromkeys(e.name.capitalize() if e.is_json else e.layout.title for e in tables)
         return Recognised(path.name, ", ".join(titles), sum(each.cells.height for each in tables))
     if path.name.lower() == register.NAME:
         return Recognised(path.name, "the packs' register")

@@ -44,6 +44,8 @@ class Upload:
         self.folder.mkdir()
         self.paths: list[Path] = []
         self.draft: Draft | None = None
+        self._earlier: Draft | None = None
+        self._given_mapping = settings.mapping
         self.lock = threading.Lock()
         """Held while the draft is changed or tried."""
         self.replaces = self.holds_bad_rows = False
@@ -77,7 +79,7 @@ class Upload:
             self._use_mapping(path)
         else:
             self.paths.append(path)
-        self.draft = None
+        self._redraft()
 
     def _use_mapping(self, path: Path) -> None:
         try:
@@ -93,11 +95,22 @@ class Upload:
         for path in [each for each in self.paths if each.name == name]:
             self.paths.remove(path)
             path.unlink()
+        if self.settings.mapping == self.folder / name:
+            self.settings = replace(self.settings, mapping=self._given_mapping)
+            (self.folder / name).unlink()
+        self._redraft()
+
+    def _redraft(self) -> None:
+        if self.draft and self.draft.mapping:
+            self._earlier = self.draft
         self.draft = None
 
     def drafted(self) -> Draft:
-        with self.named_alone():
-            self.draft = self.draft or Draft(self.paths, self.settings)
+        if not self.draft:
+            with self.named_alone():
+                self.draft = Draft(self.paths, self.settings)
+            if self._earlier:
+                self.draft.keep_choices_of(self._earlier)
         return self.draft
 
     def import_into(self, desk: Desk) -> importing.Imported:
@@ -158,12 +171,8 @@ class Uploads:
             upload.discard()
 
     def new(self, owner: str | None) -> Upload:
-        idle = [each for each in list(self._waiting.values()) if not each.is_running]
-        surplus = [each for each in idle if each.owner == owner][: 1 - _MOST_WAITING]
-        for each in idle:
-            if each in surplus or time.monotonic() - each.used_at > _LIFE_SECONDS:
-                self._waiting.pop(each.id, None)
-                each.discard()
+        own = [each for each in list(self._waiting.values()) if each.owner == owner]
+        self._drop(own[: 1 - _MOST_WAITING])
         upload = Upload(self._scratch, owner, self._settings)
         self._waiting[upload.id] = upload
         return upload
@@ -174,7 +183,30 @@ class Uploads:
         upload.used_at = time.monotonic()
         return upload
 
-    def wait(self) -> None:
-        for each in list(self._waiting.values()):
-            if each.job:
-                each.job.join()
+    def sweep(self) -> None:
+        before = time.monotonic() - _LIFE_SECONDS
+        self._drop([each for each in list(self._waiting.values()) if each.used_at < before])
+
+    def _drop(self, uploads: list[Upload]) -> None:
+        for each in uploads:
+            if not each.is_running:
+                self._waiting.pop(each.id, None)
+                each.discard()
+
+    @contextmanager
+    def swept(self) -> Iterator[None]:
+        """Meanwhile, what is left idle is deleted. It ends once the imports in hand have."""
+        ended = threading.Event()
+
+        def run() -> None:
+            while not ended.wait(60):
+                self.sweep()
+
+        threading.Thread(target=run, daemon=True).start()
+        try:
+            yield
+        finally:
+            ended.set()
+            for each in list(self._waiting.values()):
+                if each.job:
+                    each.job.join()

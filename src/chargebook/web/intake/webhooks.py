@@ -12,8 +12,8 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, Header, HTTPException, Request
 from fastapi.responses import PlainTextResponse
 
-from chargebook.desk import remote
-from chargebook.desk.access import Desk, Permission
+from chargebook.desk.access import Desk
+from chargebook.rulebook.model import load_rulebook
 from chargebook.sources.processors.adyen import formats as adyen_formats
 from chargebook.sources.processors.documents import Json, cell, member, objects
 from chargebook.store.contents import digest
@@ -41,7 +41,7 @@ _Body = Annotated[bytes, Depends(_body)]
 def receive_stripe(
     site: Here, body: _Body, stripe_signature: Annotated[str, Header()] = ""
 ) -> dict[str, str]:
-    """`charge.dispute.*` events are imported, once for each event id. Others are passed over."""
+    """`charge.dispute.*` events are imported. Others are passed over."""
     parts = [each.strip().partition("=")[::2] for each in stripe_signature.split(",")]
     sent_at = dict(parts).get("t", "")
     good = [
@@ -54,7 +54,9 @@ def receive_stripe(
     event = _parsed(body)
     if not (cell(event, "type") or "").startswith("charge.dispute."):
         return {"status": "ignored"}
-    is_repeat = _import(site, "stripe", event, cell(event, "id") or digest(body))
+    # This count goes down from one delivery to the next.
+    event.pop("pending_webhooks", None)
+    is_repeat = _import(site, "stripe", event)
     return {"status": "repeated" if is_repeat else "imported"}
 
 
@@ -76,7 +78,7 @@ def receive_adyen(site: Here, body: _Body) -> str:
     kept = [{name: each[name] for name in _ADYEN_KEPT if name in each} for each in items]
     for item in kept:
         if any(not layout.is_wrong for layout, _ in adyen_formats.claim(item) or ()):
-            _import(site, "adyen", item, digest(json.dumps(item, sort_keys=True).encode()))
+            _import(site, "adyen", item)
     return "[accepted]"
 
 
@@ -98,16 +100,13 @@ def _parsed(body: bytes) -> Any:
         raise HTTPException(400, "The body is not JSON.") from error
 
 
-def _import(site: Site, processor: str, event: Json, id_: str) -> bool:
+def _import(site: Site, processor: str, event: Json) -> bool:
     """True for a repeat. The readers order a dispute's events by their own times."""
+    content, rulebook = json.dumps(event, sort_keys=True).encode(), site.options.settings.rulebook
+    if rulebook and load_rulebook(rulebook).source != processor:
+        rulebook = None
     with site.uploads.passing() as upload:
-        name = f"{processor} webhook {digest(id_.encode())[:12]}.json"
-        upload.add(name, io.BytesIO(json.dumps(event).encode()))
-        upload.settings = replace(upload.settings, as_at=None, rulebook=None, mapping=None)
+        upload.add(f"{processor} webhook {digest(content)[:12]}.json", io.BytesIO(content))
+        upload.settings = replace(upload.settings, as_at=None, rulebook=rulebook, mapping=None)
         upload.holds_bad_rows = True
-        return remote.perform(
-            Desk(site.store, is_webhook=True),
-            Permission.IMPORT,
-            lambda desk: upload.import_into(desk).summary["import"],
-            once=remote.Once(f"webhook\n{processor} {id_}", processor),
-        )[1]
+        return not upload.import_into(Desk(site.store, is_webhook=True)).summary["files"]

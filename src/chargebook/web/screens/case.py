@@ -11,7 +11,7 @@ from chargebook.desk import breaks, people, proposals, remote, showing
 from chargebook.desk.access import Desk, Permission
 from chargebook.desk.breaks import Filter
 from chargebook.web.asked import Count, Day, Text, Word
-from chargebook.web.callers import Proposing, Reading, Working
+from chargebook.web.callers import Here, Proposing, Reading, Working
 from chargebook.web.rendering import case_path, page, redirect
 from chargebook.web.screens.forms import Filled
 
@@ -44,12 +44,15 @@ class Lines(BaseModel):
 
 
 @router.get("")
-def show(request: Request, desk: Reading, case: str, days: Annotated[Days, Query()]) -> Response:
+def show(
+    request: Request, desk: Reading, site: Here, case: str, days: Annotated[Days, Query()]
+) -> Response:
     return page(
         request,
         "case",
         case=showing.show(desk, case, days.as_at, days.known_on),
         days=days,
+        has_witness=bool(site.options.pins.witness),
         proposals=proposals.listed(desk, "all", case),
         owners=people.workers(desk),
         out_of_match=OUT_OF_MATCH,

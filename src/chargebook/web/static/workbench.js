@@ -18,7 +18,6 @@ function clearAlert() {
   one("#alert").textContent = "";
 }
 function messageOf(status, html) {
-  if (status === 413) return "That is too large for this server.";
   const page = new DOMParser().parseFromString(html, "text/html");
   return (one("main .empty p", page) ?? page.body).textContent.trim() || `Error ${status}`;
 }
@@ -82,6 +81,8 @@ on("change", ({ target }) => {
   const table = target.closest("[data-ticks]");
   if ("tickAll" in target.dataset) for (const box of all("[data-row] input", table)) box.checked = target.checked;
   if (table) showTicks(table);
+  // It would save something other than what the preview shows.
+  if (target.name === "reading") for (const each of all("[data-as-read]")) each.disabled = target.value !== "as-read";
   if ("keysOff" in target.dataset) localStorage.keysOff = target.checked ? "yes" : "";
 });
 

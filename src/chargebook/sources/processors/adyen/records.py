@@ -78,6 +78,8 @@ def read_cases(raws: Sequence[RawTable], draft: Draft) -> None:
     for row in sorted(rows, key=lambda each: not each.payment):
         records[_owner(row, draft, records)].append(row)
     for case, found in records.items():
+        for row in found:
+            case.note_charge(row, row.charge_zone)
         _lifecycle(case, sorted(found, key=lambda e: (e.created or date.max, e.time)), draft.as_at)
 
 

@@ -31,7 +31,9 @@ def translate(raws: Sequence[RawTable], draft: Draft) -> None:
         for row in found:
             row.state = squeezed(row.status)
         row = _latest(found, draft.as_at)
-        draft.add(row, row.payment)
+        case = draft.add(row, row.payment)
+        for each in sorted(found, key=lambda each: each.is_json):
+            case.note_charge(each, "UTC")
     pages = [each for each in raws if each.name == formats.PAGE.name]
     if pages and all((each.cells["has_more"] == "true").all() for each in pages):
         message = (

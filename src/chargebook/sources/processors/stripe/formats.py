@@ -37,6 +37,9 @@ DISPUTES = Layout(
         "is_resolution": "Is Visa Rapid Dispute Resolution",
         "compliance": "Visa Compliance Status",
         "merchant": "Account ID",
+        "charged_at": "Charge Created (UTC)",
+        "charge_amount": "Charge Amount",
+        "charge_currency": "Charge Currency",
         **dict.fromkeys(("case_type", "network", "seen", "event", "lists_rows"), ""),
     },
     required=("dispute", "created", "amount", "currency", "status"),
@@ -149,9 +152,19 @@ def _dispute(value: Json, event: Json | None) -> Iterator[Record]:
         "event": cell(event, "type"),
         "lists_rows": "true" if isinstance(value.get("balance_transactions"), list) else None,
     }
-    yield DISPUTES, cells
+    yield DISPUTES, cells | _charge(member(value, "charge"))
     for each in objects(value, "balance_transactions"):
         yield _transaction(each, cells["dispute"])
+
+
+def _charge(value: Json) -> dict[str, str | None]:
+    """Only an expanded charge has these."""
+    currency = cell(value, "currency")
+    return {
+        "charged_at": from_unix(cell(value, "created")),
+        "charge_amount": in_major_units(cell(value, "amount"), currency, DIGITS),
+        "charge_currency": currency,
+    }
 
 
 def _is_compliance(value: Json) -> bool:
