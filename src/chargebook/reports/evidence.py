@@ -73,6 +73,8 @@ def _agent(found: Verdict) -> Iterator[Row]:
         f'seq {agent.seq} in a log of {agent.records}, session "{cut(agent.session_id)}"',
     )
     yield "The gate's decision", found.decision
+    if found.order:
+        yield "Ordered from", cut(found.order.merchant_id)
 
 
 def _instruction(found: Verdict) -> Iterator[Row]:
@@ -94,8 +96,6 @@ def _order(found: Verdict) -> Iterator[Row]:
     order, charge, matches = found.order, found.charge, found.matches or {}
     total = order and wording.money(order.total_minor, order.currency)
     amount = charge and wording.money(charge.amount_minor, charge.currency)
-    yield "Merchant", cut(order and order.merchant_id), "", ""
-    yield "Charge id", "", cut(charge and charge.id), ""
     yield "Amount", cut(total), cut(amount), _COMPARED[matches.get("amount")]
     for title, name in (
         *(("Currency", "currency"), ("Order id", "merchant_order_id")),
@@ -130,7 +130,8 @@ def _time(found: Verdict) -> Iterator[Row]:
         "The witness saw it",
         cut(seen) + order[found.before_authorization] if seen else "not shown",
     )
-    yield "Charge authorised", cut(found.charge and found.charge.authorized_at)
+    if charge := found.charge:
+        yield "Charge authorised", f"{cut(charge.authorized_at)}, as {cut(charge.id)}"
 
 
 def show(found: Verdict, console: Console) -> None:

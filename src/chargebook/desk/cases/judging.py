@@ -107,8 +107,7 @@ def _exposure(judged: Judgement) -> pl.DataFrame:
 
 def _is_won(judged: Judgement) -> pl.DataFrame:
     """Only for the cases whose last step is a decision that counts."""
-    read, rules = judged.outcome.read, judged.rulebook.entitlements
-    ours = [each.decided_for for each in rules if each.decided_for and each.side == "CR"]
+    read, winner = judged.outcome.read, judged.rulebook.winner
     events = read.events.filter("stands").group_by("case_no").agg(moved_on=pl.col("date").max())
     return (
         read.decisions.filter("counts")
@@ -116,7 +115,7 @@ def _is_won(judged: Judgement) -> pl.DataFrame:
         .unique("case_no", keep="last")
         .join(events, on="case_no", how="left")
         .remove(pl.col("moved_on") > pl.col("date"))
-        .select("case_no", is_won=pl.col("for").is_in(ours).cast(pl.Int8))
+        .select("case_no", is_won=pl.col("for").eq_missing(winner).cast(pl.Int8))
     )
 
 
