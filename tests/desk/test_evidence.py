@@ -1,3 +1,4 @@
+from datetime import datetime
 from pathlib import Path
 
 import pytest
@@ -48,7 +49,10 @@ def test_a_bundle_enters_the_log_and_is_warned_of_on_a_second_charge(desk):
     assert shown["verdict"] == first["verdict"] and shown["warnings"][-1]["message"].endswith(
         "CB-1003."
     )
-    assert second["warnings"][-1]["code"] == "offered-for-another-charge"
+    assert [each["code"] for each in second["warnings"][-2:]] == [
+        "charge-assumed",
+        "offered-for-another-charge",
+    ]
     desk.do("evidence", "show", second["evidence"], "--bundle=again.json", by="auditor")
     assert Path("again.json").read_bytes() == repacked.bundle()
     assert (desk.breaks(), desk.verify()["status"]) == (before, "unanchored")
@@ -65,6 +69,11 @@ def test_the_charge_comes_from_the_records_and_cannot_be_overruled(office, sourc
     found = office.get("evidence", "attach", "du_1", "bundle.json")
     assert list(found["charge"].values())[:4] == ["ch_1", "41500", "USD", TIME[1]]
     assert found["matches"]["merchant_order_id"] == (source == "adyen" or None)
+    Path("bundle.json").write_bytes(bought(now=datetime(2026, 3, 2, 9, 5)).bundle())
+    rough = office.get("evidence", "attach", "du_1", "bundle.json")
+    assert "charge-time-to-the-minute" in [each["code"] for each in rough["warnings"]]
+    exact = office.get("evidence", "attach", "du_1", "bundle.json", TIME[0], "2026-03-02T09:05:40Z")
+    assert (rough["before_authorization"], exact["before_authorization"]) == (False, True)
     later = "--charge-authorized-at=2026-03-03T09:05:00Z"
     assert "The records give" in office.refusal("evidence", "attach", "du_1", "bundle.json", later)
 
@@ -77,7 +86,10 @@ def test_erasure_reaches_inside_a_bundle(desk):
     Path("bundle.json").write_bytes(builder.bundle())
     number = desk.get("evidence", "attach", "CB-1005", "bundle.json", *TIME)["evidence"]
     desk.do("erase", "Zoë Quillfeather", "--yes", by="admin")
-    assert "Quillfeather" not in str(desk.get("case", "CB-1005"))
+    desk.do("erase", "Bound", "--yes", by="admin")
+    case = desk.get("case", "CB-1005")
+    assert "Quillfeather" not in str(case)
+    assert case["evidence"][0]["bindings"]["B-LOG"]["state"] == "BOUND"
     assert desk.sql("SELECT length(data) FROM vault WHERE kind = 'bundle'") == [(0,)]
     assert "no longer kept" in desk.refusal("evidence", "show", number, "--bundle=b", by="admin")
     assert desk.verify()["status"] == "unanchored"

@@ -114,7 +114,7 @@ def test_long_and_hostile_text_stays_text_and_every_limit_stays_on_the_page(veri
     found = verified(builder, id=wide, merchant_order_id=wide, checkout_ref=wide)
     for paper in ("letter", "a4"):
         text = page_of(exhibit(found, paper))[1]
-        assert "<b>&amp;</i> [U+6771][U+4EAC]" in text
+        assert "<b>&amp;</i> [2 characters: see the verdict]" in text
         assert all(f"({each})" in text for each in found.limits)
     found.limit_texts["L1"] *= 200
     Path("verdict.json").write_bytes(found.file())

@@ -62,6 +62,7 @@ def test_a_later_record_of_a_long_log_with_a_paged_list():
     assert found.witness_received_at == builder.listed[5]["received_at"]
     assert ["after=" in each for each in asked] == [False, True, True, True, False]
     assert "L4" not in found.limits
+    assert found.warnings[0].message.startswith("The arguments of 5 other records")
 
 
 def test_checkpoints_and_receipts_beyond_or_short_of_the_record():
@@ -181,8 +182,9 @@ def test_the_instruction_and_the_decision(builder, expected):
     state, limits = expected[0], set(found.limits)
     assert ("L18" in limits) == (len(builder.members) > 2 or state == "MATCHED")
     assert ("L5" in limits) == (state == "PRESENT")
-    assert [each.code for each in found.warnings] == ["instruction-left-out"] * (
-        state == "WITHHELD"
+    assert [each.code for each in found.warnings] == (
+        ["instruction-left-out"] * (state == "WITHHELD")
+        + ["instruction-not-checked"] * (state == "PRESENT")
     )
 
 

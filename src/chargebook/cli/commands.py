@@ -7,7 +7,18 @@ from typing import Annotated, Any
 import typer
 
 import chargebook
-from chargebook.cli import desk, evidence, guarding, measuring, options, pulling, rulebooks, serving
+from chargebook.cli import (
+    changing,
+    desk,
+    evidence,
+    guarding,
+    measuring,
+    options,
+    pulling,
+    rulebooks,
+    serving,
+)
+from chargebook.cli.desk import rules
 from chargebook.cli.mapping import map_
 from chargebook.cli.options import setting
 
@@ -65,14 +76,15 @@ def _start(
     for name in sorted(set(settings) - set(_SETTINGS)):
         context.fail(f"{CONFIG}: {name!r} is not one of {', '.join(_SETTINGS)}")
     shared = {name: value for name, value in settings.items() if name in options.SHARED}
-    context.default_map = _everywhere(
-        context.command, {k: settings[k] for k in _EVERYWHERE if k in settings}
-    )
+    everywhere = {name: settings[name] for name in _EVERYWHERE if name in settings}
+    context.default_map = _everywhere(context.command, everywhere)
     context.default_map |= {"reconcile": settings, "demo": settings}
     of_a_book = {name: value for name, value in settings.items() if name not in ("format", "limit")}
     context.default_map |= dict.fromkeys(
         ("diagnose", "refusals", "import", "serve", "mcp"), of_a_book
     )
+    context.default_map |= {"approve": of_a_book}
+    context.default_map["change"] = dict.fromkeys(context.default_map["change"], of_a_book)
     context.default_map |= dict.fromkeys(("evaluate", "history", "map", "train"), shared)
 
 
@@ -176,6 +188,8 @@ app.command()(guarding.diagnose)
 app.command()(guarding.refusals)
 app.command("map")(map_)
 app.add_typer(pulling.app, name="pull")
+changing.app.add_typer(rules.app)
+app.add_typer(changing.app, name="change")
 app.add_typer(evidence.app, name="evidence")
 app.add_typer(rulebooks.app, name="rulebook")
 for command in (measuring.evaluate, measuring.generate, measuring.history, measuring.train):

@@ -89,7 +89,7 @@ def verify(
         else:
             raise ChargebookError("Give either a BUNDLE, or --evidence-uri with --evidence-entry.")
         _print(found, format)
-        _export(found, given, bundle, pins)
+        _export(found, given, bundle, pins, pins and pins / "pins.json")
     raise typer.Exit(int(bool(required) and found.verdict not in required))
 
 
@@ -251,9 +251,10 @@ def _export(found: "Verdict", given: dict[str, Any], *inputs: Path | None) -> No
     from chargebook.reports import files
 
     outputs = [each.resolve() for each in (given["exhibit"], given["datapoints"]) if each]
-    if len(set(outputs) - {each.resolve() for each in inputs if each}) < len(outputs):
+    is_taken = len(set(outputs) - {each.resolve() for each in inputs if each}) < len(outputs)
+    if is_taken or any(map(common.is_precious, outputs)):
         raise OutputError(
-            "An output would replace an input or another output; choose another name."
+            "An output would replace an input, a store or a key; choose another name."
         )
     if given["datapoints"]:
         with files.replacing(given["datapoints"]) as file:

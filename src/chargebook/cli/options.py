@@ -129,7 +129,7 @@ def settings_of(given: dict[str, Any]) -> "Settings":
     values = {name: given[name] for name in (*SHARED, "reader", "mapping") if name in given}
     values.pop("history", None)
     if values.get("as_at") is not None:
-        values["as_at"] = one_day(values["as_at"], values["date_order"])
+        values["as_at"] = one_day(values["as_at"], values.get("date_order"))
     values["guard"] = load_settings(given.get("guard"))
     values["budget"] = budget_of(values.get("budget"))
     lists = {"cases": "case", "accounts": "account", "general_ledger": "general_ledger"}

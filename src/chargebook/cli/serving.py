@@ -16,13 +16,10 @@ if TYPE_CHECKING:
     from chargebook.web.options import Options, Provider
 
 SETTINGS = ("host", "port", "url", "upload_limit", "oidc_issuer", "oidc_client_id", "oidc_claim")
-_Store = Annotated[
-    str | None, setting("store", "A file's path, or a postgresql:// URL.", metavar="URL")
-]
 
 
 def serve(
-    store: _Store = None,
+    store: common.AnyStore = None,
     port: Annotated[int, setting("port", "0 takes any.", min=0, max=65535, metavar="N")] = 8484,
     host: Annotated[
         str, setting("host", "The address to listen on.", "--host", metavar="ADDRESS")
@@ -150,7 +147,7 @@ def _provider(issuer: str | None, client_id: str | None, claim: str) -> "Provide
 
 
 def mcp(
-    store: _Store = None,
+    store: common.AnyStore = None,
     root: Annotated[
         Path,
         typer.Option(

@@ -10,6 +10,8 @@ from chargebook.book.errors import ChargebookError, NotAllowedError, NotFoundErr
 from chargebook.book.results import RECONCILED
 from chargebook.desk import limits, proposals, statements, typed
 from chargebook.desk.access import Desk, Permission
+from chargebook.desk.cases.terms import Shelf
+from chargebook.pipeline.settings import Settings
 from chargebook.store import schema, signing, standing, verifying
 from chargebook.store.log import Event, Kind
 from chargebook.store.work import Work
@@ -17,19 +19,21 @@ from chargebook.store.work import Work
 STATEMENT = "chargebook period statement 1"
 
 
-def approve(desk: Desk, numbers: Sequence[int], key: Path | None = None) -> list[str]:
-    """All of them, or none. `key` signs a period's statement."""
+def approve(desk: Desk, numbers: Sequence[int], key: Path | None, settings: Settings) -> list[str]:
+    """All of them, or none. `key` signs a period's statement, and `settings` run a new reader."""
     with desk.writing(Permission.APPROVE) as work:
-        return [_approve(work, _pending(work, each), key) for each in dict.fromkeys(numbers)]
+        return [
+            _approve(work, _pending(work, each), key, settings) for each in dict.fromkeys(numbers)
+        ]
 
 
-def _approve(work: Work, proposal: Event, key: Path | None) -> str:
+def _approve(work: Work, proposal: Event, key: Path | None, settings: Settings) -> str:
     if proposal.actor == work.actor:
         raise NotAllowedError(f"Proposal {proposal.seq} is your own, and needs a second person.")
     asked = proposal.body
     if proposals.is_outdated(work, asked):
         raise StaleError(
-            f"Proposal {proposal.seq} has lapsed: its period has changed. Propose it again."
+            f"Proposal {proposal.seq} has lapsed: what it rests on has changed. Propose it again."
         )
     body: dict[str, Any] = {"proposal": proposal.seq, "kind": asked["kind"]}
     if asked["kind"] == proposals.CLOSE:
@@ -39,6 +43,10 @@ def _approve(work: Work, proposal: Event, key: Path | None) -> str:
         work.append(
             Kind.PERIOD_CLOSED, body | {"statement": signed, "closed_until": signed["until"]}
         )
+    elif asked["kind"] == standing.CHANGE:
+        from chargebook.desk.rules.changing import take_effect
+
+        take_effect(work, Shelf(work), asked | body, settings)
     elif asked["kind"] == proposals.REOPEN:
         earlier = [each.body["closed_until"] for each in statements.closed(work)[:-1]]
         work.append(Kind.PERIOD_REOPENED, body | {"closed_until": max(earlier, default=None)})

@@ -24,6 +24,7 @@ MEMBERS = (
     *("opened_on", "age_days", "reopened", "overridden_from", "why", "respond_by", "days_left"),
 )
 _CASES = schema.cases.c
+_FEW = 5000
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,17 +89,18 @@ def narrowing(work: Work, wanted: Filter) -> Iterator[ColumnElement[bool]]:
     if wanted.currency is not None:
         yield _CASES.currency == typed.currency(wanted.currency)
     if wanted.min_age is not None:
-        yield _CASES.opened_on <= str(date.today() - timedelta(wanted.min_age))
+        yield _CASES.age_rank <= str(date.today() - timedelta(wanted.min_age))
     for text, is_least in ((wanted.min_amount, True), (wanted.max_amount, False)):
         if text is not None:
             yield or_(*(_bound(text, digits, is_least) for digits in range(MOST_DIGITS + 1)))
+            yield _CASES.gap_minor.is_not(None)
 
 
 def _bound(text: str, digits: int, is_least: bool) -> ColumnElement[bool]:
     codes = [code for code, each in currency_digits().items() if each == digits]
-    minor, size = typed.figure(text).scaleb(digits), func.abs(_CASES.gap_minor)
-    within = size >= minor.__ceil__() if is_least else size <= minor.__floor__()
-    return _CASES.currency.in_(codes) & within
+    minor, rank = typed.figure(text).scaleb(digits), _CASES.gap_rank
+    within = rank <= -minor.__ceil__() if is_least else rank >= -minor.__floor__()
+    return within & _CASES.currency.in_(codes)
 
 
 def _among(work: Work, column: ColumnElement[str], texts: list[str]) -> ColumnElement[bool]:
@@ -114,10 +116,14 @@ def _searched(work: Work, words: str) -> ColumnElement[bool]:
     merchants, name = _merchants(work), words.strip().casefold()
     if refs := [ref for ref, each in merchants.items() if each == name]:
         return _among(work, _CASES.merchant, refs)
-    return or_(
-        _among(work, _CASES.merchant, [ref for ref, each in merchants.items() if name in each]),
-        *(each.contains(id_, autoescape=True) for each in (_CASES.key, _CASES.payment)),
-    )
+    ids = [e.is_not(None) & e.contains(id_, autoescape=True) for e in (_CASES.key, _CASES.payment)]
+    # The ids' own indexes are far quicker to read through than the cases.
+    keys = [
+        e for one in ids for e in work.connection.scalars(select(_CASES.key).where(one).limit(_FEW))
+    ]
+    parts = ids if len(keys) >= _FEW else [_among(work, _CASES.key, keys)]
+    refs = [ref for ref, each in merchants.items() if name in each]
+    return or_(*parts, *[_among(work, _CASES.merchant, refs)] * bool(refs))
 
 
 def _merchants(work: Work) -> dict[str, str]:

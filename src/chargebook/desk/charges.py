@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -10,7 +10,9 @@ from chargebook.book.errors import ChargebookError
 from chargebook.desk import typed
 from chargebook.desk.cases import dossiers as stored
 from chargebook.evidence import shapes
+from chargebook.evidence.describing import caution
 from chargebook.evidence.trust import charge_of, in_utc
+from chargebook.evidence.verdict import Caution, Verdict
 from chargebook.sources.layout import squeezed
 from chargebook.store import standing
 from chargebook.store.work import Work
@@ -34,6 +36,10 @@ def of_a_case(
     row = stored.read(work, [case])["cases"].row(0, named=True)
     recorded, assumed = _recorded(work, row)
     given = {name: value.strip() for name, value in stated.items() if value and value.strip()}
+    time = recorded.get("authorized_at", "")
+    stated_time = in_utc(given["authorized_at"]) if "authorized_at" in given else ""
+    if _is_to_the_minute(time) and stated_time[:16] == time[:16]:
+        del recorded["authorized_at"]
     values = assumed | given | recorded
     if "authorized_at" not in values:
         raise ChargebookError(
@@ -46,6 +52,27 @@ def of_a_case(
             raise ChargebookError(f"The records give the charge's {name} as {value}; leave it out.")
     origins = (("assumed", assumed), ("stated", given), ("records", recorded))
     return charge, {name: origin for origin, each in origins for name in each}
+
+
+def _is_to_the_minute(time: str) -> bool:
+    """Stripe's exports have no seconds."""
+    return time.endswith(":00Z")
+
+
+def doubts(found: Verdict, origins: Mapping[str, str]) -> Iterator[Caution]:
+    """Where the verdict turns on what the records do not quite say."""
+    compared = {
+        "amount_minor": "amount",
+        "currency": "currency",
+        "merchant_order_id": "merchant_order_id",
+    }
+    for name, match in compared.items():
+        if origins.get(name) == "assumed" and (found.matches or {}).get(match) is False:
+            yield caution("charge-assumed", what=match.replace("_", " "))
+    time = found.charge.authorized_at if found.charge else ""
+    is_rough = origins["authorized_at"] == "records" and _is_to_the_minute(time)
+    if is_rough and (found.witness_received_at or "")[:16] == time[:16]:
+        yield caution("charge-time-to-the-minute")
 
 
 def _recorded(work: Work, row: dict[str, Any]) -> tuple[dict[str, str], dict[str, str]]:

@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import Any
 
 import polars as pl
-from sqlalchemy import select
 
 from chargebook.book.errors import ChargebookError
 from chargebook.book.tables import ATTRIBUTE, Book
@@ -20,7 +19,6 @@ from chargebook.diagnosis.run import ordered
 from chargebook.diagnosis.tiers import diagnose
 from chargebook.guard.checks import Declared
 from chargebook.guard.limits import GuardSettings, Policy
-from chargebook.store import schema
 from chargebook.store.vault import Vault
 
 
@@ -33,12 +31,13 @@ def why(
     action: str | None = None,
 ) -> dict[str, Any]:
     """It goes by the engine's verdicts, so a break that was written off still counts."""
-    window, table = ordered(*window), schema.cases.c
+    window = ordered(*window)
     books, results, rulebooks = [], [], {}
     with desk.reading() as work:
-        query = select(table.page, table.slot).where(table.page.is_not(None))
-        dossiers = stored.read(work, map(dict, work.connection.execute(query).mappings()))
-        for batch, terms in judging.batches(dossiers, Shelf(work)):
+        shelf = Shelf(work)
+        for batch, terms in (
+            e for cases in stored.every(work) for e in judging.batches(cases, shelf)
+        ):
             judged, released = judging.judge(batch, terms, work.vault)
             issuers = _issuers(batch["cases"]["attributes"], work.vault)
             books.append(replace(judged.book, cases=judged.book.cases.with_columns(issuers)))

@@ -14,6 +14,7 @@ from chargebook.desk import access, people
 from chargebook.desk.access import Desk, Permission
 from chargebook.desk.cases import erased, invariance
 from chargebook.evidence.bundle import texts_in
+from chargebook.evidence.verdict import Verdict
 from chargebook.store import log, schema
 from chargebook.store.contents import packed
 from chargebook.store.log import Kind
@@ -105,6 +106,10 @@ class _Eraser:
             # It is signed, so no part of it can be changed.
             has_it = entry.data and any(map(self.pattern.search, texts_in(entry.data)))
             return b"" if has_it else entry.data
+        if entry.kind == "verdict":
+            found = Verdict.model_validate_json(entry.data)
+            new = found.reworded(lambda text: self.pattern.sub(self.pseudonym, text))
+            return entry.data if new == found else new.model_dump_json().encode()
         if entry.kind == "table":
             before = pl.read_parquet(entry.data)
             after = before.with_columns(

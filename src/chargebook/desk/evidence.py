@@ -10,13 +10,13 @@ from chargebook.book.errors import ChargebookError, NotFoundError
 from chargebook.desk import access, charges, typed
 from chargebook.desk.access import Desk, Permission
 from chargebook.evidence.describing import caution
-from chargebook.evidence.verdict import Verdict
+from chargebook.evidence.verdict import Caution, Verdict
 from chargebook.evidence.verifying import Verifier
 from chargebook.store import schema
 from chargebook.store.log import Event, Kind
 from chargebook.store.work import Work
 
-_MOST_NAMED = 5
+_MOST_NAMED, _TWICE = 5, "offered-for-another-charge"
 _ROWS = schema.evidence.c
 
 
@@ -37,6 +37,7 @@ def check(
     found = verifier.verify(bundle, charge)
     if found.failed_check == "M0.bundle":
         raise ChargebookError(f"That is not an evidence bundle: {found.checks[0].detail}.")
+    found.warnings += charges.doubts(found, origins)
     return Checked(case, bundle, found, origins)
 
 
@@ -45,17 +46,18 @@ def attach(desk: Desk, checked: Checked) -> dict[str, Any]:
     found = checked.found
     with desk.writing(Permission.WORK) as work:
         row = typed.case(work, checked.case)
-        body = {
+        body: dict[str, Any] = {
             "key": row["key"],
             "case": row["name"],
             "bundle": work.vault.seal(checked.bundle, "bundle"),
-            "verdict": work.vault.seal(found.model_dump_json()),
             "code": found.verdict,
             # A bundle is unsigned and can be repacked, so it is known by the record that it cites.
             "entry": found.entry_hash or found.bundle_sha256,
             "charge": work.vault.seal(found.charge.id.upper() if found.charge else ""),
             "charge_from": checked.origins,
         }
+        found = found.model_copy(update={"warnings": [*found.warnings, *_rivals(work, body)]})
+        body["verdict"] = work.vault.seal(found.model_dump_json(), "verdict")
         return _described(work, work.append(Kind.EVIDENCE_ATTACHED, body))
 
 
@@ -70,7 +72,9 @@ def shown(desk: Desk, number: int) -> dict[str, Any]:
 
 
 def verdict(desk: Desk, number: int) -> Verdict:
-    return Verdict.model_validate(shown(desk, number))
+    """As it was given, so that its digest stays that of any exhibit made from it."""
+    with desk.reading() as work:
+        return Verdict.model_validate_json(work.vault.data(_event(work, number).body["verdict"]))
 
 
 def bundle_of(desk: Desk, number: int) -> bytes:
@@ -86,19 +90,24 @@ def _event(work: Work, number: int) -> Event:
     return event
 
 
-def _described(work: Work, event: Event) -> dict[str, Any]:
-    """The verdict as it was given, with a warning if its record is on another charge by now."""
-    body, cases = event.body, schema.cases.c
-    found = Verdict.model_validate_json(work.vault.data(body["verdict"]))
+def _rivals(work: Work, body: dict[str, Any]) -> list[Caution]:
+    cases = schema.cases.c
     rivals = select(cases.name).where(
         _ROWS.entry == body["entry"],
         _ROWS.charge != body["charge"],
         _ROWS.key != body["key"],
         _ROWS.key == cases.key,
     )
-    if names := sorted(set(work.connection.scalars(rivals))):
-        listed = ", ".join(names[:_MOST_NAMED]) + " and more" * (len(names) > _MOST_NAMED)
-        found.warnings.append(caution("offered-for-another-charge", cases=listed))
+    names = sorted(set(work.connection.scalars(rivals)))
+    listed = ", ".join(names[:_MOST_NAMED]) + " and more" * (len(names) > _MOST_NAMED)
+    return [caution(_TWICE, cases=listed)] * bool(names)
+
+
+def _described(work: Work, event: Event) -> dict[str, Any]:
+    """The verdict as it was given, with a warning if its record is on another charge by now."""
+    body = event.body
+    found = Verdict.model_validate_json(work.vault.data(body["verdict"]))
+    found.warnings = [*(e for e in found.warnings if e.code != _TWICE), *_rivals(work, body)]
     return (
         {"evidence": event.seq, "case": body["case"], "attached_at": event.at}
         | {"attached_by": access.names(work).get(event.actor), "charge_from": body["charge_from"]}

@@ -66,7 +66,7 @@ def import_files(
         was = received.gathering.known
         body = _totals(received) | {
             "sources": received.sources,
-            "reader": reader,
+            **reader,
             "files": len(new),
             "repeats_of": sorted(set(repeats.values())),
             "new_cases": sum(not was.get(each, {}).get("page") for each in keys),
@@ -83,7 +83,7 @@ def import_files(
             }
             sealed = body | {"flags": [work.vault.seal(each) for each in flags]}
             number = work.append(Kind.IMPORTED, sealed, contents | revision.contents).seq
-        del body["sources"]
+        del body["sources"], body["reader_is"]
         flags = [*batches.repeated(repeats), *flags, *received.flags]
         summary = {"import": number} | body | {"flags": flags, "breaks": _breaks(work, was, keys)}
     return Imported(summary, problems, [e for part in received.parts for e in part.remarks])

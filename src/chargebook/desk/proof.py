@@ -204,8 +204,11 @@ def _contents(pack: zipfile.ZipFile, hashes: Iterable[str]) -> Iterator[tuple[st
 def _require_four_eyes(events: list[Event]) -> None:
     makers = {each.seq: each.actor for each in events if each.kind == Kind.PROPOSED}
     for event in events:
-        if event.kind in (Kind.APPROVED, Kind.PERIOD_CLOSED, Kind.PERIOD_REOPENED):
-            maker = makers.get(event.body["proposal"])
+        is_adoption = (
+            event.kind == Kind.RULES_CHANGED and event.actor and "rolls_back" not in event.body
+        )
+        if is_adoption or event.kind in (Kind.APPROVED, Kind.PERIOD_CLOSED, Kind.PERIOD_REOPENED):
+            maker = makers.get(event.body.get("proposal", 0))
             if not (maker and event.actor) or maker == event.actor:
                 raise BrokenError(
                     event.seq, f"Row {event.seq} approves what no other person proposed."

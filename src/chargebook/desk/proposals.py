@@ -14,6 +14,7 @@ from chargebook.desk import access, breaks, limits, statements, typed
 from chargebook.desk.access import Desk, Permission
 from chargebook.desk.breaks import Filter, one_of
 from chargebook.desk.cases import erased
+from chargebook.desk.rules import live
 from chargebook.store import log, schema, standing
 from chargebook.store.log import Kind
 from chargebook.store.standing import JOURNAL, OVERRIDE, PENDING, REVERSAL, WRITE_OFF
@@ -140,8 +141,8 @@ def journal(
 def _require_no_twin(work: Work, body: dict[str, Any]) -> None:
     """The same entry under a second id would be exported twice."""
     table = schema.proposals.c
-    live = table.status.in_((PENDING, standing.APPROVED, standing.EXPORTED))
-    query = select(table.seq).where(table.key == body["key"], table.kind == JOURNAL, live)
+    stands = table.status.in_((PENDING, standing.APPROVED, standing.EXPORTED))
+    query = select(table.seq).where(table.key == body["key"], table.kind == JOURNAL, stands)
     for event in filter(None, map(work.event, work.connection.scalars(query).all())):
         if event.body["currency"] == body["currency"] and _may_be(work, event.body, body):
             raise ChargebookError(f"Journal {event.seq} has the same lines for this case.")
@@ -181,7 +182,9 @@ def _propose(work: Work, kind: str, reason: str | None, body: dict[str, Any]) ->
 
 
 def is_outdated(work: Work, body: dict[str, Any]) -> bool:
-    """For what rests on a period. What rests on a case lapses as the case changes."""
+    """For what rests on a period or the rules. What rests on a case lapses as that changes."""
+    if body["kind"] == standing.CHANGE:
+        return bool(body["follows"] != live.last_change(work))
     if body["kind"] == REOPEN:
         closed = statements.closed(work)
         return not closed or closed[-1].seq != int(body["close"])
@@ -195,6 +198,14 @@ def summary(body: dict[str, Any]) -> str:
     stake = ", ".join(
         f"{to_decimal(e, code)} {code}" for code, e in body.get("at_stake", {}).items()
     )
+    if body["kind"] == standing.CHANGE:
+        moves = (
+            f"; {e['cases']:,} from {e['before']} to {e['after']}, "
+            f"with gaps of {e['gap_before']} {e['currency']}"
+            for e in body["impact"]["moves"]
+        )
+        what = f"change of the {body['subject']}, by the judgment {body['judgment_sha256'][:12]}"
+        return what + ("".join(moves) or "; no stored result changes")
     if body["kind"] == OVERRIDE:
         return f"override to {body['verdict']}" + f", with {stake} at stake" * bool(stake)
     if body["kind"] == WRITE_OFF:

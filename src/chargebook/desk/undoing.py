@@ -15,6 +15,7 @@ from chargebook.desk.cases.terms import Shelf
 from chargebook.desk.intake.merging import differing
 from chargebook.desk.intake.past import ORPHANS, standing_imports
 from chargebook.desk.intake.rows import named
+from chargebook.desk.rules.live import standing_changes
 from chargebook.sources.load import OWN
 from chargebook.store import bulk, schema, standing
 from chargebook.store.log import Event, Kind
@@ -34,6 +35,8 @@ def undo(desk: Desk, number: int, reason: str) -> int:
                 f"Later imports have the same cases. Undo {', '.join(later)} first, "
                 "and then import their files again."
             )
+        if changes := [each.seq for each in standing_changes(work) if each.seq > number]:
+            raise ChargebookError(f"The rules have changed since. Roll back {changes[-1]} first.")
         keys = (
             work.contents.frame(event, "outcomes")["key"].to_list()
             if "outcomes" in event.contents

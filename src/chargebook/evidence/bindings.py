@@ -65,6 +65,16 @@ class Bound:
             return "refuse"
         return "allow" if said == ["allow", "executed", "act"] else "not-read"
 
+    @property
+    def unseen(self) -> int:
+        """The calls of the order's own tool whose arguments are not carried."""
+
+        def tool(record: shapes.Record) -> list[object]:
+            return [record["event"].get(each) for each in ("server", "tool_name", "tool")]
+
+        alike = (each for each in self._log.records if tool(each) == tool(self.record))
+        return sum(text_at(e, "event", "args_hash") not in self._sound.arguments for e in alike)
+
     def _covers(self, receipt: shapes.Receipt) -> bool:
         count, hashes = int(receipt["count"]), self._log.hashes
         return self._seq < count <= len(hashes) and receipt["last_entry_hash"] == hashes[count - 1]

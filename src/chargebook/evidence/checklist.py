@@ -23,18 +23,22 @@ class Outcome(BaseModel):
 class Checklist:
     def __init__(self) -> None:
         self.outcomes: list[Outcome] = []
+        self._seen: set[tuple[object, ...]] = set()
 
     @contextmanager
     def making(self, check: str, member: str | None = None) -> Iterator[None]:
         """The block stops at its first fault, so what follows a requirement has passed it."""
-        outcome = Outcome(check=check, member=member, state="PASS")
+        outcome = Outcome(check=check, member=member and member[:100], state="PASS")
         try:
             yield
         except InvalidError as error:
             outcome.state, outcome.detail = "FAIL", str(error)
         except SkippedError as error:
             outcome.state, outcome.detail = "NOT-EVALUATED", str(error)
-        self.outcomes.append(outcome)
+        # A member may hold many thousands of checkpoints, and their like outcomes are kept once.
+        if (key := tuple(dict(outcome).values())) not in self._seen:
+            self._seen.add(key)
+            self.outcomes.append(outcome)
 
     @property
     def failed(self) -> str | None:

@@ -23,7 +23,7 @@ def datapoints(found: Verdict) -> bytes:
     witness, instruction = found.state("B-WIT") or "", found.state("B-INS") or ""
     compared = [matches[each] for each in REFS if matches.get(each) is not None]
     is_matched = all(compared) if compared else None
-    is_cited = found.instruction_cited and instruction != "WITHHELD"
+    is_cited = found.instruction_cited and found.card_limits is not None
     values = {
         "evidence_format": "evidence-bundle-datapoints/0.10",
         "evidence_verdict": found.verdict,

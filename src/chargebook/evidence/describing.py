@@ -30,7 +30,7 @@ def finished(
     found.limits = [id_ for id_, applies in _limits(found, bundle, bound, pins).items() if applies]
     found.limit_texts = {each: wording.LIMITS[each] for each in found.limits}
     found.warnings = [caution(each) for each in sorted(sound.warnings)]
-    found.warnings += _warnings(found, most_hours)
+    found.warnings += _warnings(found, bound.unseen if bound else 0, most_hours)
     found.text = wording.sentence(found)
     return found
 
@@ -51,7 +51,7 @@ def _add_facts(found: Verdict, bound: Bound, sound: Sound, records: int) -> None
         bound.instruction.card_limits,
     )
     found.matches, found.before_authorization = bound.matches, bound.is_before
-    if bound.selected and found.state("B-WIT") != "FAIL":
+    if bound.selected:
         found.witness_received_at = bound.selected["received_at"]
 
 
@@ -91,7 +91,7 @@ def caution(code: str, **values: object) -> Caution:
     return Caution(code=code, message=wording.WARNINGS[code].format(**values))
 
 
-def _warnings(found: Verdict, most_hours: int) -> Iterator[Caution]:
+def _warnings(found: Verdict, unseen: int, most_hours: int) -> Iterator[Caution]:
     if (order := found.order) and order.total_minor != order.items_sum_minor:
         total, items = (
             wording.money(e, order.currency) for e in (order.total_minor, order.items_sum_minor)
@@ -99,7 +99,11 @@ def _warnings(found: Verdict, most_hours: int) -> Iterator[Caution]:
         yield caution("total-differs-from-items", total=total, items=items)
     if found.state("B-INS") == "WITHHELD":
         yield caution("instruction-left-out")
-    if found.charge and found.witness_received_at:
+    if found.state("B-INS") == "PRESENT" and found.instruction_cited:
+        yield caution("instruction-not-checked")
+    if found.state("B-INS") == "BOUND" and unseen:
+        yield caution("uses-not-counted", records=f"{unseen:,} other record{'s' * (unseen > 1)}")
+    if found.charge and found.witness_received_at and found.before_authorization is not None:
         seen, charged = map(Instant.of, (found.witness_received_at, found.charge.authorized_at))
         if charged > seen.plus(most_hours * 3600):
             hours = (charged.seconds - seen.seconds) // 3600

@@ -19,7 +19,7 @@ def _like(pattern: str) -> Any:
     return Field(pattern=f"^(?:{pattern})$")
 
 
-Time = Annotated[str, AfterValidator(Instant.of)]
+Time = Annotated[str, Field(max_length=1000), AfterValidator(Instant.of)]
 Date = Annotated[str, _like("[0-9]{4}-[0-9]{2}-[0-9]{2}"), AfterValidator(date.fromisoformat)]
 Amount = Annotated[str, _like("0|[1-9][0-9]*"), Field(max_length=1000)]
 Currency = Annotated[str, _like("[A-Z]{3}")]
@@ -27,7 +27,7 @@ Ref = Annotated[str, _like("[ -~]{1,256}")]
 Text = Annotated[str, Field(min_length=1, max_length=256)]
 Hash = Annotated[str, _like("sha256:[0-9a-f]{64}")]
 Count = Annotated[int, Field(ge=1)]
-Some = Annotated[list[_T], Field(min_length=1)]
+Some = Annotated[list[_T], Field(min_length=1, fail_fast=True)]
 
 
 def conforming(shape: type[_T], value: Json) -> _T:
@@ -79,7 +79,7 @@ class Bundle(TypedDict):
     created_at: str
     assembled_by: str
     subject: Subject
-    members: list[Member]
+    members: Annotated[list[Member], Field(fail_fast=True)]
 
 
 @_open

@@ -1,24 +1,36 @@
 """A verdict, from which every report is made."""
 
 import json
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field
 
 from chargebook.book.errors import ChargebookError
-from chargebook.evidence import shapes
+from chargebook.evidence import shapes, wording
 from chargebook.evidence.checklist import Outcome
 from chargebook.evidence.primitives import sha256
 from chargebook.evidence.trust import read_file
 from chargebook.sources.text import read_text
 
-CODES = (
-    *("FAILS", "DOES-NOT-MATCH-CHARGE", "PAYMENT-NOT-VERIFIED", "OUTSIDE-INSTRUCTION"),
-    *("RECORDED-BEFORE-CHARGE", "RECORDED-WITH-GAPS"),
-)
+Code = Literal[
+    "FAILS",
+    "DOES-NOT-MATCH-CHARGE",
+    "PAYMENT-NOT-VERIFIED",
+    "OUTSIDE-INSTRUCTION",
+    "RECORDED-BEFORE-CHARGE",
+    "RECORDED-WITH-GAPS",
+]
+CODES: tuple[Code, ...] = get_args(Code)
 """Those of the rules C1 to C6."""
+
+_QUOTING = ("charge", "order", "agent", "instruction", "checks", "pointer")
+_FREE_TEXT = {
+    *("id", "merchant_id", "merchant_order_id", "checkout_ref", "issuer", "session_id", "text"),
+    *("merchants", "items", "categories", "locations", "payees", "member", "uri"),
+}
 
 
 class Binding(BaseModel):
@@ -78,7 +90,7 @@ class Pointed(BaseModel):
 
 
 class Verdict(BaseModel):
-    verdict: str
+    verdict: Code
     rule: str
     reason: str | None = None
     text: str = ""
@@ -115,6 +127,19 @@ class Verdict(BaseModel):
     def state(self, binding: str) -> str | None:
         return self.bindings[binding].state if binding in self.bindings else None
 
+    def reworded(self, change: Callable[[str], str]) -> Self:
+        """Only in the free text that came from the bundle or the charge."""
+
+        def within(value: Any, is_free: bool) -> Any:
+            if isinstance(value, dict):
+                return {name: within(each, name in _FREE_TEXT) for name, each in value.items()}
+            if isinstance(value, list):
+                return [within(each, is_free) for each in value]
+            return change(value) if is_free and isinstance(value, str) else value
+
+        whole = self.model_dump()
+        return self.model_validate(whole | {name: within(whole[name], False) for name in _QUOTING})
+
     def file(self) -> bytes:
         return (json.dumps(self.model_dump(mode="json"), indent=1) + "\n").encode()
 
@@ -125,6 +150,10 @@ class Verdict(BaseModel):
     @classmethod
     def read(cls, path: Path) -> Self:
         read_file(path)
-        with suppress(ValidationError):
-            return cls.model_validate_json(read_text(path))
+        with suppress(ValueError, KeyError):
+            found = cls.model_validate_json(read_text(path))
+            if found.instruction and found.card_limits:
+                shapes.conforming(shapes.Card, found.instruction.constraints["card"])
+            if found.limit_texts.keys() >= wording.ALWAYS and wording.sentence(found):
+                return found
         raise ChargebookError(f"{path} is not a verdict that `chargebook evidence verify` wrote.")

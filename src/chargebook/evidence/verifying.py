@@ -52,6 +52,7 @@ class Verifier:
             found.failed_reads = {"pointer": str(error)}
             found.verdict, found.rule, found.reason = CODES[2], "C3", "pointer-unfetchable"
             found.bindings = dict.fromkeys(NAMES, Binding(state=NE, reason=found.reason))
+            found.gaps = [f"{name}:{NE}" for name in NAMES]
             return describing.finished(found, None, Sound(), None, self.pins, self.most_hours)
         return self._verify(data, charge, pointer)
 

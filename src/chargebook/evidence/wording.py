@@ -1,7 +1,11 @@
 """Every sentence that a report on evidence may carry."""
 
+from typing import TYPE_CHECKING
+
 from chargebook.book.money import currency_digits
-from chargebook.evidence.verdict import Verdict
+
+if TYPE_CHECKING:
+    from chargebook.evidence.verdict import Verdict
 
 LIMITS = {
     "L1": "A record is what the operator claims. It does not show that the act was real or wise.",
@@ -22,10 +26,18 @@ LIMITS = {
     "The charge's details are as the user gave them.",
     "L25": "The order is the agent's claim. Nothing here shows that it was fulfilled.",
 }
+ALWAYS = {"L1", "L6", "L7", "L8", "L9", "L17", "L24"}
 WARNINGS = {
     "total-differs-from-items": "The order's total is {total}, and its items add up to {items}.",
     "instruction-left-out": "The order cites an instruction that is not in the bundle, "
     "so its limits were not checked.",
+    "instruction-not-checked": "The order cites an instruction that is labelled as another kind, "
+    "so its limits were not checked. Anybody can change that label.",
+    "uses-not-counted": "The arguments of {records} are left out. Any use of the instruction there "
+    "is not counted.",
+    "charge-assumed": "The charge's {what} is assumed from the dispute, and may be wrong.",
+    "charge-time-to-the-minute": "The charge's time is known only to the minute in which the "
+    "witness saw the order. Its seconds would settle which came first.",
     "offered-for-another-charge": "This record is also offered for another charge, in {cases}.",
     "charge-long-after-order": "The charge came {span} after the witness saw the order.",
     "witness-key-not-pinned": "A receipt was checked with a key that the bundle itself supplies.",
@@ -66,7 +78,19 @@ _REASONS = {
 }
 
 
-def sentence(found: Verdict) -> str:
+FAILURES = {
+    "B-LOG": "The cited record is not in a sound log.",
+    "B-WIT": "A receipt for this log is not the witness's, or contradicts the log or another.",
+    "B-KEY": "The bundle's key sets do not hold the key that signed the log.",
+}
+_TRUNCATED = (
+    "The witness has seen a longer log than the bundle holds, so later records are lacking."
+)
+
+
+def sentence(found: "Verdict") -> str:
+    if found.reason == "offline-witness-data" and found.state("B-WIT") == "TRUNCATED":
+        return _TRUNCATED
     return _REASONS[found.reason] if found.reason else _VERDICTS[found.verdict]
 
 

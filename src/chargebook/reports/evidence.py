@@ -59,6 +59,7 @@ def failures(found: Verdict) -> list[str]:
     places = (f' in "{cut(each.member)}"' if each.member else "" for each in failed)
     return [
         *(f"{e.check} failed{place}: {e.detail}." for e, place in zip(failed, places, strict=True)),
+        *(v for k, v in wording.FAILURES.items() if found.state(k) == "FAIL" and not failed),
         *(f"Not read, the {k.replace('_', ' ')}: {v}." for k, v in found.failed_reads.items()),
     ]
 
@@ -122,7 +123,7 @@ def _card_limits(found: Verdict) -> Iterator[Row]:
 def _time(found: Verdict) -> Iterator[Row]:
     order = {True: ", before the charge", False: ", NOT before the charge", None: ""}
     seen = found.witness_received_at
-    if found.state("B-WIT") != "BOUND":
+    if found.state("B-WIT") not in ("BOUND", "TRUNCATED"):
         order = {
             key: f"{words}, by a receipt that is not confirmed" for key, words in order.items()
         }

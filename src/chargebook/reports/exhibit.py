@@ -1,8 +1,10 @@
 """A verdict on evidence as one PDF page. The same verdict always gives the same bytes."""
 
 import io
+import unicodedata
 from collections.abc import Iterator, Sequence
 from functools import cache
+from itertools import groupby
 from pathlib import Path
 from typing import Any, Literal
 from xml.sax.saxutils import escape
@@ -25,7 +27,7 @@ Paper = Literal["letter", "a4"]
 _PAPERS = {"letter": pagesizes.LETTER, "a4": pagesizes.A4}
 _FIRST = ("L24", "L14", "L3")
 _POINTS = (8, 7.5, 7, 6.5, 6)
-_MARGIN = 30
+_MARGIN, _MOST_GROWTH = 30, 60
 _WIDTHS = {2: (0.2, 0.8), 3: (0.2, 0.14, 0.66), 4: (0.2, 0.33, 0.33, 0.14)}
 _PLAIN, _BOLD = "DejaVuSans", "DejaVuSans-Bold"
 _GREY, _WASH = colors.HexColor("#b8bec7"), colors.HexColor("#f1f3f6")
@@ -37,6 +39,7 @@ class DoesNotFitError(OutputError):
 
 def exhibit(found: Verdict, paper: Paper = "letter") -> bytes:
     """The type shrinks, and then the times go. No limit is ever left out."""
+    _letters()
     width, height = _PAPERS[paper]
     room = width - 2 * _MARGIN, height - 2 * _MARGIN
     for points, has_times in (*((each, True) for each in _POINTS), (_POINTS[-1], False)):
@@ -64,6 +67,11 @@ def _letters() -> frozenset[int]:
     for each in fonts:
         pdfmetrics.registerFont(each)
     return frozenset(fonts[0].face.charToGlyph).intersection(fonts[1].face.charToGlyph)
+
+
+def _is_drawn(letter: str) -> bool:
+    """Not what the font lacks, nor what would be set backwards."""
+    return ord(letter) in _letters() and unicodedata.bidirectional(letter) not in ("R", "AL")
 
 
 class _Page:
@@ -116,9 +124,13 @@ class _Page:
         )
 
     def _text(self, text: str, font: str = _PLAIN, scale: float = 1) -> Any:
-        """A character that the font lacks is spelt out, and not drawn as an empty box."""
-        known, size = _letters(), self._points * scale
-        shown = "".join(e if ord(e) in known else f"[U+{ord(e):04X}]" for e in inert(text))
+        size = self._points * scale
+        shown = "".join(
+            "".join(run) if is_drawn else f"[{len(list(run))} characters: see the verdict]"
+            for is_drawn, run in groupby(inert(text), _is_drawn)
+        )
+        if len(shown) > len(text) + _MOST_GROWTH:
+            shown = shown[: len(text) + _MOST_GROWTH] + "…"
         return Paragraph(
             escape(shown),
             ParagraphStyle("", None, fontName=font, fontSize=size, leading=size * 1.22),

@@ -38,6 +38,8 @@ class Kind(StrEnum):
     ERASED = "erased"
     REBUILT = "rebuilt"
     VIEW_SET = "view_set"
+    ENFORCEMENT_SET = "enforcement_set"
+    RULES_CHANGED = "rules_changed"
     ANSWERED = "answered"
     EVIDENCE_ATTACHED = "evidence_attached"
 

@@ -35,7 +35,7 @@ def apply(connection: Connection, event: Event, contents: Contents) -> None:
     if "cases" in event.contents:
         keys = contents.frame(event, "cases")["key"].to_list()
     bulk.insert(connection, schema.acts, ((each, seq) for each in keys))
-    if event.kind in _DECISIONS:
+    if event.kind in _DECISIONS or (event.kind == Kind.RULES_CHANGED and "proposal" in body):
         status = standing.REJECTED if event.kind == Kind.REJECTED else standing.APPROVED
         decided = _proposals(body["proposal"]).values(status=status, checker=event.actor)
         connection.execute(decided.values(decided_by=seq))

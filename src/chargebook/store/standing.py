@@ -17,6 +17,7 @@ PENDING, APPROVED, REJECTED, LAPSED, EXPORTED, REVERSED = (
     *("pending", "approved", "rejected", "lapsed", "exported", "reversed"),
 )
 OVERRIDE, WRITE_OFF, REVERSAL, JOURNAL = "override", "write-off", "reversal", "journal"
+CHANGE = "change"
 CREDITS, DEBITS, BREAKS = MEASURES = ("credits", "debits", "breaks")
 
 Case = dict[str, Any]

@@ -13,7 +13,7 @@ from chargebook.store import bulk, schema
 
 MARK = "\N{SECTION SIGN}"
 """How a reference starts."""
-Kind = Literal["text", "note", "table", "secret", "bundle"]
+Kind = Literal["text", "note", "table", "secret", "bundle", "verdict"]
 
 
 class Entry(NamedTuple):

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 
 import typer
 
+from chargebook.cli import options
 from chargebook.cli.desk import common
 from chargebook.cli.desk.common import at_desk, print_json, print_rows, say
 
@@ -131,12 +132,22 @@ def proposals(
 
 
 @app.command()
-def approve(numbers: _Numbers, store: common.Store, signing_key: common.Key = None) -> None:
-    """Approve other people's proposals: all of them, or none."""
+def approve(
+    numbers: _Numbers,
+    store: common.Store,
+    signing_key: common.Key = None,
+    model_dir: options.ModelDir = None,
+    cache_dir: options.CacheDir = None,
+    llm_url: options.LanguageModelUrl = None,
+    budget: options.Budget = None,
+    rate_card: options.RateCard = None,
+) -> None:
+    """Approve other people's proposals: all of them, or none. A new reader then reads the notes."""
+    given = locals()
     from chargebook.desk import approving
 
     with at_desk(store) as desk:
-        for each in approving.approve(desk, numbers, signing_key):
+        for each in approving.approve(desk, numbers, signing_key, options.settings_of(given)):
             say(f"Approved. {each}.")
 
 

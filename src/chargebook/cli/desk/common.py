@@ -21,6 +21,9 @@ if TYPE_CHECKING:
     from chargebook.desk.breaks import Filter
 
 Store = Annotated[str, setting("store", "A file's path, or a postgresql:// URL.", metavar="URL")]
+AnyStore = Annotated[
+    str | None, setting("store", "A file's path, or a postgresql:// URL.", metavar="URL")
+]
 Key = Annotated[
     Path | None,
     setting("signing_key", "The private key; made on first use if there is none.", metavar="FILE"),
@@ -161,12 +164,12 @@ def beside(desk: "Desk", output: Path, key: Path | None = None) -> Path:
 
     target, ours = output.resolve(), (key_path(key), key_path(None), session_file(desk.store.name))
     database = Path(re.sub("-(?:wal|shm|journal)$", "", str(target)))
-    if target in map(Path.resolve, ours) or _is_precious(target) or _is_precious(database):
+    if target in map(Path.resolve, ours) or is_precious(target) or is_precious(database):
         raise OutputError(f"{output} belongs to a store, a backup or a key; choose another name.")
     return output
 
 
-def _is_precious(path: Path) -> bool:
+def is_precious(path: Path) -> bool:
     with suppress(OSError):
         if path.is_file():
             with path.open("rb") as file:

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 import polars as pl
+from sqlalchemy import select
 
 from chargebook.book import tables
 from chargebook.book.claims import CLAIMS
@@ -17,16 +18,16 @@ from chargebook.book.tables import ATTRIBUTE, Book
 from chargebook.desk.cases import erased
 from chargebook.notes.privacy import mask_cards
 from chargebook.rulebook.outcome import gather
-from chargebook.store import standing
+from chargebook.store import schema, standing
 from chargebook.store.vault import MARK, Vault
 from chargebook.store.work import Work
 
-_PAGE_CASES = 32
+_PAGE_CASES, _CASES_AT_ONCE = 32, 100_000
 _TEXT = pl.String()
 
 
-def _keyed(schema: Mapping[str, pl.DataType], **more: pl.DataType) -> pl.Schema:
-    kept = {name: dtype for name, dtype in schema.items() if name not in ("case_no", "row_no")}
+def _keyed(columns: Mapping[str, pl.DataType], **more: pl.DataType) -> pl.Schema:
+    kept = {name: dtype for name, dtype in columns.items() if name not in ("case_no", "row_no")}
     return pl.Schema({"key": _TEXT} | kept | more)
 
 
@@ -61,11 +62,15 @@ TEXTS = _PRIVATE | _PRIVATE_IF_WORDS
 _WHERE_FROM = {"file", "source", "rulebook"}
 
 
+def _conformed(frame: pl.DataFrame, columns: pl.Schema) -> pl.DataFrame:
+    return frame if frame.schema == columns else tables.conform(frame, columns).select(*columns)
+
+
 class Dossiers:
     def __init__(self, frames: Mapping[str, pl.DataFrame]) -> None:
         self._frames = {
-            name: tables.conform(frames.get(name, pl.DataFrame()), schema).select(*schema)
-            for name, schema in SCHEMAS.items()
+            name: _conformed(frames.get(name, pl.DataFrame()), each)
+            for name, each in SCHEMAS.items()
         }
 
     def __getitem__(self, name: str) -> pl.DataFrame:
@@ -206,3 +211,12 @@ def read(work: Work, versions: Iterable[Mapping[str, Any]]) -> Dossiers:
         for name in ROWS
     }
     return Dossiers({"cases": nested.drop(ROWS), **rows})
+
+
+def every(work: Work) -> Iterator[Dossiers]:
+    """The store's cases as they are now, many at a time."""
+    table = schema.cases.c
+    query = select(table.page, table.slot).where(table.page.is_not(None)).order_by(table.page)
+    versions = list(map(dict, work.connection.execute(query).mappings()))
+    for start in range(0, len(versions), _CASES_AT_ONCE):
+        yield read(work, versions[start : start + _CASES_AT_ONCE])

@@ -4,7 +4,6 @@ from collections.abc import Callable, Collection
 from datetime import date
 
 import polars as pl
-from sqlalchemy import select
 
 from chargebook.book.tables import Book
 from chargebook.desk.cases import dossiers as stored
@@ -16,18 +15,16 @@ from chargebook.desk.intake.past import Past, standing_imports
 from chargebook.sources.cells import Spelling
 from chargebook.sources.processors import PROCESSORS
 from chargebook.sources.processors.draft import Draft
-from chargebook.store import schema
 from chargebook.store.log import Kind
 from chargebook.store.work import Work
 
-_CASES_AT_ONCE = 100_000
 Facts = set[tuple[object, ...]]
 """Each starts with the id of its case."""
 
 
 def meaning_in_rulebooks(work: Work) -> Callable[[str], object]:
     """Gives what the store's rulebooks take a text for: a desk, or an action that is exempt."""
-    shelf, events = Shelf(work), work.events(Kind.IMPORTED)
+    shelf, events = Shelf(work), work.events(Kind.IMPORTED, Kind.PROPOSED, Kind.RULES_CHANGED)
     hashes = {v for e in events for name, v in e.contents.items() if name.startswith("terms ")}
     rulebooks = [shelf[each].rulebook for each in hashes]
     exempt = {e.upper() for each in rulebooks for rule in each.entitlements for e in rule.exempt}
@@ -36,12 +33,7 @@ def meaning_in_rulebooks(work: Work) -> Callable[[str], object]:
 
 def cases_with(work: Work, refs: Collection[str]) -> Dossiers:
     """Those that have one of the texts, or whose rulebook has."""
-    table, found = schema.cases.c, Dossiers({})
-    query = select(table.page, table.slot).order_by(table.page)
-    versions = list(map(dict, work.connection.execute(query).mappings()))
-    for start in range(0, len(versions), _CASES_AT_ONCE):
-        found += _having(work, stored.read(work, versions[start : start + _CASES_AT_ONCE]), refs)
-    return found
+    return sum((_having(work, each, refs) for each in stored.every(work)), Dossiers({}))
 
 
 def _having(work: Work, found: Dossiers, refs: Collection[str]) -> Dossiers:

@@ -31,10 +31,12 @@ def standing_imports(work: Work) -> list[Event]:
 class Past:
     def __init__(self, work: Work) -> None:
         self._work, self._imports = work, standing_imports(work)
-        self.sources: dict[str, dict[str, Any]] = {
-            name: last for each in self._imports for name, last in each.body["sources"].items()
-        }
-        """For each source, the `terms`, `as_at` and `spelling` that it was last read with."""
+        self.sources: dict[str, dict[str, Any]] = {}
+        """For each source, the `terms`, `as_at` and `spelling` that it goes by."""
+        for each in sorted((*self._imports, *work.events(Kind.RULES_CHANGED)), key=lambda e: e.seq):
+            self.sources |= each.body.get("sources", {})
+            for source in self.sources.values():
+                source["terms"] = each.body.get("terms", {}).get(source["terms"], source["terms"])
         found = [each.contents[ORPHANS] for each in self._imports if ORPHANS in each.contents]
         self.orphans_hash = found[-1] if found else None
 

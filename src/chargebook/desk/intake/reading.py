@@ -19,13 +19,18 @@ class Reading:
     """A person's reading wins over the reader's, and an erased note keeps what it had."""
 
     def __init__(
-        self, settings: Settings, vault: Vault, progress: Progress, *, has_notes: bool
+        self, settings: Settings, vault: Vault, progress: Progress, *, has_notes: bool = True
     ) -> None:
         self._settings, self._vault = settings, vault
         is_wanted = has_notes and settings.reader not in readers.COLUMNS_ONLY
         self._reader = readers.build(settings, progress) if is_wanted else None
         name = settings.reader if settings.reader in readers.NAMES else "trained"
         self.label = f"{name} {self._reader.version}" if self._reader else None
+        model = f" {settings.llm}" if name in readers.LANGUAGE_MODELS else ""
+        self.identity = (
+            (self.label if name == "trained" else name + model) if self._reader else "none"
+        )
+        """As a judgment approves it. A release may bring a new version of a built-in reader."""
 
     def _is_open(self, notes: pl.DataFrame) -> pl.Expr:
         entries = self._vault.entries(notes["text"].unique()).values()
@@ -39,6 +44,12 @@ class Reading:
             pl.col("read_by").ne_missing(self.label) & bool(self.label)
         )
         return notes.filter(self._is_open(notes))["key"].unique()
+
+    def cleared(self, dossiers: Dossiers) -> Dossiers:
+        """Without what any reader made of the notes that this one would read."""
+        notes = dossiers["notes"]
+        kept = pl.when(~self._is_open(notes)).then(pl.col("read_by", "claims"))
+        return dossiers.but(notes=notes.with_columns(kept))
 
     def read(self, dossiers: Dossiers, shelf: Shelf) -> Dossiers:
         """Old notes are read again, from the cache: a new row can change what one refers to."""

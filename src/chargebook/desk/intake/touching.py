@@ -12,6 +12,7 @@ from chargebook.desk.cases.terms import Shelf
 from chargebook.desk.intake.merging import differing
 from chargebook.desk.intake.reading import Reading
 from chargebook.desk.intake.receiving import Received
+from chargebook.desk.rules import live
 from chargebook.guard.limits import GuardSettings
 from chargebook.notes.reader import Progress
 from chargebook.pipeline.settings import Settings
@@ -22,13 +23,17 @@ from chargebook.store.work import Work
 
 def revised(
     work: Work, shelf: Shelf, received: Received, settings: Settings, progress: Progress
-) -> tuple[Revision, str | None]:
+) -> tuple[Revision, dict[str, str | None]]:
     gathering = received.gathering
     after = _on_todays_terms(shelf, received, settings, _wake(work, received, settings.as_at))
     before, delivered = gathering.before, pl.Series(list(gathering.delivered), dtype=pl.String)
     reading = Reading(settings, work.vault, progress, has_notes=bool(after["notes"].height))
     changed = differing(after, before)
     was = before["cases"].select("key", "terms")
+    identity = reading.identity if after["notes"].height else None
+    moved = after["cases"].join(was, on="key", how="left").select("origin", "terms_right", "terms")
+    named = [(name, None, each["terms"]) for name, each in received.sources.items()]
+    live.require_live(work, shelf, [*named, *moved.unique().rows()], identity)
     rejudged = after["cases"].join(was, on=["key", "terms"], how="anti")["key"]
     touched = {*changed, *rejudged, *reading.unread(after.only(delivered))}
     woken = {
@@ -41,7 +46,7 @@ def revised(
     removed = _no_longer_made(work, received)
     revision = revise(work, shelf, after, changed=changed.to_list(), woken=woken, removed=removed)
     progress("Reconciling cases", after.keys.len(), after.keys.len())
-    return revision, reading.label
+    return revision, {"reader": reading.label, "reader_is": identity}
 
 
 def _wake(work: Work, received: Received, as_at: date | None) -> Dossiers:

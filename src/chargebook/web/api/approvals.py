@@ -40,7 +40,7 @@ def list_proposals(
 @router.post("/proposals/{number}/approval", response_model=answers.Decided)
 def approve(_: Approving, write: Write, site: Here, number: Number) -> Any:
     def act(desk: Desk) -> dict[str, Any]:
-        approving.approve(desk, [number], site.options.signing_key)
+        approving.approve(desk, [number], site.options.signing_key, site.options.settings)
         return {"proposal": number, "status": "approved"}
 
     return write(Permission.APPROVE, None, act)

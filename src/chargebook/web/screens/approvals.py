@@ -60,7 +60,7 @@ def show(
 def approve(
     request: Request, desk: Approving, site: Here, asked: Annotated[Ticked, Form()]
 ) -> Response:
-    done = approving.approve(desk, asked.numbers(), site.options.signing_key)
+    done = approving.approve(desk, asked.numbers(), site.options.signing_key, site.options.settings)
     return redirect(request, "/approvals", f"Approved {counted(len(done), 'proposal')}.")
 
 

@@ -26,7 +26,7 @@ def show(request: Request, desk: Reading, period: str = "") -> Response:
         found=found,
         closed=closed,
         has_ended=found["until"] <= str(date.today()),
-        pending=[each for each in proposals.listed(desk) if not each["case"]],
+        pending=[each for each in proposals.listed(desk) if each["until"]],
     )
 
 

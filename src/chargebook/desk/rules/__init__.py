@@ -1,0 +1,1 @@
+"""The rulebooks and the reader that a store works by, and changes to them."""
