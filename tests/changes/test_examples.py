@@ -110,6 +110,8 @@ def test_a_veto_outweighs_two_approvals_and_the_coordinator_has_no_vote(change, 
     vote("approve", "safety")
     assert change("judge", "veto")["verdict"] == "APPROVE"
     vote("veto", "safety")
+    vote("approve", "safety")
+    append(Path("veto/change.diff"), "+", "-- ", "2.39.5")
     found = change("judge", "veto")
     assert [each["vote"] for each in found["votes"]] == ["approve", "approve", "veto"]
     assert found["verdict"] == "DENY" and "critical_risk" in found["reason"]

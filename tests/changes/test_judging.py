@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from chargebook.changes.folder import Folder
-from chargebook.changes.terms import comparisons
+from chargebook.changes.thresholds import comparisons
 from tests.helpers import append, edit
 
 HERE = Path("evidence")
@@ -20,17 +20,25 @@ METRICS = HERE / "metrics/validation_metrics.json"
         "- **Error_Rate** ≤ 5% of alerts",
         "1. `error_rate<=.05`",
         "| error\\_rate | &lt;= | 0,05 |",
+        "- [ ] The error rate must be at most 5 percent, as agreed",
+        "error-rate: max 0.05",
+        "Deny if error_rate > 0.05",
+        "error rate > 0.05 -> DENY",
         "Stop unless error_rate: <= 5e-2.",
     ],
 )
 def test_a_threshold_as_people_type_it(line):
-    assert list(map(str, comparisons(line, ""))) == ["error_rate <= 0.05"]
+    assert list(map(str, comparisons(line, "", ["error_rate"]))) == ["error_rate <= 0.05"]
 
 
 @pytest.mark.parametrize(
     ("name", "text", "message"),
     [
-        ("validation.md", "error_rate <= low", "validation.md#L1: error_rate needs a plain number"),
+        ("validation.md", "error_rate <= low", "validation.md#L1: write a threshold"),
+        ("validation.md", "2 >= mttr", "plain number"),
+        ("validation.md", "rows >= 10k", "plain number"),
+        ("validation.md", "The time that it takes to recover <= 2", "one name"),
+        ("rulebook.toml", 'extends = "visa"', "does not patch it"),
         ("validation.md", "most_rows < 1,000", "plain number"),
         ("metrics/validation_metrics.json", '{"a": 1, "a": 2}', "a name twice"),
         ("metrics/validation_metrics.json", "[1]", "one flat object"),
@@ -44,7 +52,7 @@ def test_bad_input_is_named(change, cli, name, text, message):
     assert (done.exit_code, message in done.stderr) == (2, True)
 
 
-@pytest.mark.parametrize("value", ["null", "NaN", '"0.03"', "[]"])
+@pytest.mark.parametrize("value", ["null", "NaN", "true", '"0.03"', "[]"])
 def test_a_missing_metric_is_never_a_pass_and_can_be_supplied(change, value):
     edit(METRICS, "0.03", value)
     Path("precedents.md").write_text(
@@ -108,6 +116,10 @@ def test_evidence_that_is_bound_to_nothing_is_excluded(change):
             (False, False),
         ),
         "unbound.md": ("Given cases/none.json\nWhen it runs\nThen outcome is fine", (False, False)),
+        "part.md": (
+            "Given case surge\nWhen x\nThen it works\nAnd dropped_requests > 0",
+            (True, True),
+        ),
         "vague.md": ("Given cases/surge.json\nWhen it runs\nThen it works", (False, False)),
         "typed.md": (
             "- **Given** case surge\n- when it runs\n- then dropped requests is 1",
@@ -131,6 +143,19 @@ def test_the_duel_finds_a_flip_that_no_case_of_the_book_shows(change, cli):
     assert change("judge", "cents")["verdict"] == "APPROVE"
 
 
+def test_what_the_keyed_book_cannot_show_is_not_approved(change, cli):
+    keyed = "--book=tolerance/cases/book", "--key=tolerance/cases/key.jsonl"
+    Path("base.toml").write_text('extends = "CLR-2026"\n[matching]\ntolerance = {CHF = 900.50}\n')
+    Path("francs.toml").write_text('extends = "base.toml"')
+    cli("change", "new", "francs", "--rulebook", "CLR-2026", "francs.toml", *keyed)
+    assert " CHF, as at" in change("judge", "francs")["counterexample"]["rows"][0]
+    cli("change", "new", "blind", "--reader", "vocab", "none", *keyed)
+    key = Path("tolerance/cases/key.jsonl")
+    key.write_text("".join(e for e in key.read_text().splitlines(True) if "WRONG" not in e))
+    for name in ("blind", "tolerance"):
+        assert "is missing" in change("judge", name)["reason"]
+
+
 def test_the_duel_on_recorded_cases(change):
     append(HERE / "validation.md", "invariant: dropped_requests == 0")
     assert change("duel", HERE)["counterexample"] is None
@@ -141,6 +166,9 @@ def test_the_duel_on_recorded_cases(change):
         (HERE / f"cases/{name}.json").write_text(json.dumps(more))
     found = change("judge", HERE)
     assert (found["verdict"], found["counterexample"]["case"]) == ("DENY", "cases/short.json")
+    edit(HERE / "validation.md", "invariant: dropped_requests == 0", "")
+    edit(HERE / "change.diff", "45", "50")
+    assert "invariant" in change("judge", HERE)["reason"]
 
 
 class Model(BaseHTTPRequestHandler):

@@ -8,6 +8,7 @@ import pytest
 from chargebook.store.contents import digest
 from tests.helpers import append, edit
 from tests.office import on_sqlite
+from tests.records import dispute, saved, table, transaction
 
 EXAMPLE = Path(__file__).parents[2] / "examples/tolerance"
 BOOK = Path("change/cases/book")
@@ -110,8 +111,29 @@ def test_a_reader_takes_a_judgment_too(office, book, cli):
     assert office.verdicts().keys() == {e["case"] for e in results if e["verdict"] != "RECONCILED"}
     assert office.load(book, reader="vocab_date")["import"] is None
     assert "The live reader is vocab_date" in office.refusal("import", book, "--reader=none")
-    assert "Roll back" in office.refusal("undo", 2, "--reason=Wrong")
     office.do("change", "rollback", number, "--reason=Too bold")
     assert office.verdicts() == before
     office.do("change", "enforce", "--off")
     assert office.load(book, reader="vocab_date")["import"]
+
+
+@on_sqlite
+def test_no_other_way_brings_in_a_rulebook(ruled):
+    Path("wide.toml").write_text('extends = "stripe"\n[matching]\ntolerance = {USD = "5"}')
+    ruled.do("change", "enforce", "--off")
+    ruled.load(saved("stripe.json", dispute("lost", transaction())), "--rulebook=wide.toml")
+    ruled.load(BOOK, "--rulebook=new.toml")
+    strict = ruled.load(BOOK, "--rulebook=CLR-2026")["import"]
+    ruled.do("change", "enforce")
+    before = ruled.verdicts()
+    assert "is not live" in ruled.refusal("import", BOOK, "--rulebook=wide.toml")
+    assert "only by a judgment" in ruled.refusal("undo", strict, "--reason=Wrong")
+    edit(Path("change/change.diff"), "5.00", "0.02")
+    change = ruled.get("change", "adopt", "change")["change"]
+    event = table(
+        "event.csv", "case,event,date,stage,status", "CB-2,EV-9,2026-04-01,RETRIEVAL,RECORDED"
+    )
+    later = ruled.load(event)["import"]
+    ruled.do("change", "rollback", change, "--reason=No")
+    ruled.do("undo", later, "--reason=Wrong")
+    assert ruled.verdicts() == before

@@ -1,6 +1,7 @@
 """Which of a change's evidence is admissible, and whether that holds."""
 
 import json
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import PurePosixPath
@@ -16,6 +17,7 @@ from chargebook.changes.folder import METRICS, MOST_BYTES, Folder, patches_in
 from chargebook.changes.scenarios import Facts, UnboundError
 
 _PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp", ".svg", ".pdf", ".mp4")
+_FAILED = "(?i)fail|error|den[yi]|reject|block|false"
 _LOGGED = {"before": {"rule", "exit_code", "event"}, "after": {"result", "exit_code", "diff_hash"}}
 
 
@@ -82,9 +84,10 @@ def _of_hooks(entries: list[dict[str, Any]], folder: Folder) -> list[str]:
     if not own:
         raise UnboundError(f"it is of another diff than this one, {folder.diff_hash[:12]}")
     return [
-        f"the hook {each['before']['rule']} ended with {each['after']['exit_code']}"
+        f"the hook {each['before']['rule']} ended with {each['after']['result']}"
         for each in own
         if each["after"]["exit_code"] not in (0, "0")
+        or re.match(_FAILED, str(each["after"]["result"]))
     ]
 
 
@@ -103,7 +106,9 @@ def _data_for(name: str, schema: dict[str, Any], folder: Folder) -> str:
         folder.json(METRICS) or {},
         str([schema.get(e) for e in ("properties", "required")]),
     )
-    places += [METRICS] * any(f"'{each}'" in named for each in metrics)
+    places += [METRICS] * (
+        "metrics" in own.lower() or any(f"'{each}'" in named for each in metrics)
+    )
     for each in [str(schema["x-data"])] if "x-data" in schema else places:
         if each != name and folder.has(each):
             return each

@@ -14,7 +14,8 @@ from chargebook.book.money import to_decimal
 from chargebook.changes import admitting, duel, impact, replaying, subjects
 from chargebook.changes.folder import DIFF, JUDGMENT, METRICS, VALIDATION, Folder
 from chargebook.changes.scenarios import Facts
-from chargebook.changes.terms import Demand, Metrics, Terms, Threshold, metrics_of, terms_of
+from chargebook.changes.terms import Terms, as_at, metrics_of, terms_of
+from chargebook.changes.thresholds import Metrics
 from chargebook.pipeline.settings import Settings
 
 DUEL = "duel.md"
@@ -37,6 +38,7 @@ class Checked:
     evidence: list[admitting.Item]
     counterexample: duel.Counterexample | None
     impact: dict[str, Any] | None
+    replayed: str | None
     faults: list[Fault]
     """Measured failures come first."""
 
@@ -49,36 +51,25 @@ class Checked:
         return [DIFF, *(each.file for each in self.evidence if each.admitted)]
 
 
-def check(
-    folder: Folder,
-    settings: Settings,
-    earlier: Sequence[Threshold] = (),
-    demanded: Sequence[Demand] = (),
-) -> Checked:
-    """The thresholds and demands of earlier rounds still stand."""
+def check(folder: Folder, settings: Settings, earlier: Sequence[Terms] = ()) -> Checked:
     kind, keyed, moved, allowed = subjects.kind_of(folder), None, None, duel.declared(folder)
+    replayed = None
     if kind:
-        with subjects.sides(folder, settings) as sides:
+        with subjects.sides(folder, replace(settings, as_at=as_at(folder))) as sides:
             replay, keyed = replaying.of_the_keyed_book(folder, sides)
         metrics, moved = replay.metrics(keyed), impact.summary(replay.both)
         found = duel.on_a_book(replay, keyed, allowed)
-        folder.write(
-            METRICS,
-            json.dumps({k: float(v) if v % 1 else int(v) for k, v in metrics.items()}, indent=1)
-            + "\n",
-        )
+        day = sides.after.as_at or "their own days"
+        replayed = f"{keyed.height:,} cases as at {day}, with the reader {sides.after.reader}"
+        figures = {name: float(each) if each % 1 else int(each) for name, each in metrics.items()}
+        folder.write(METRICS, json.dumps(figures, indent=1) + "\n")
     else:
         metrics = metrics_of(folder)
-    terms = terms_of(folder, metrics)
+    terms = terms_of(folder, metrics).with_those_of(earlier)
     if not kind:
         found = duel.on_recorded_cases(folder, terms.invariants, allowed)
-    terms = replace(
-        terms,
-        thresholds=list({str(each): each for each in (*earlier, *terms.thresholds)}.values()),
-        evidence=list({each.names: each for each in (*demanded, *terms.evidence)}.values()),
-    )
     evidence = admitting.admit(folder, lambda case: _facts(folder, case, metrics, keyed))
-    checked = Checked(kind, metrics, terms, evidence, found, moved, [])
+    checked = Checked(kind, metrics, terms, evidence, found, moved, replayed, [])
     faults = [*_failures(folder, checked), *_lacks(folder, checked)]
     checked.faults.extend(sorted(faults, key=lambda each: bool(each.conflict)))
     return checked
@@ -152,10 +143,17 @@ def _lacks(folder: Folder, checked: Checked) -> Iterator[Fault]:
         yield Fault(
             reason=f"The metric {each.metric} is missing or is no number, which is never a pass.",
             evidence_ref=each.ref,
-            next_step="Add such cases to the keyed book."
+            next_step="Give the book clean cases, real breaks, a key for each flip, and any notes."
             if checked.kind
             else f"Measure it, and put it in {METRICS}.",
             conflict=f"missing metric: {each.metric}",
+        )
+    if checked.terms.invariants and not any(duel.recorded_cases(folder)):
+        yield Fault(
+            reason="There is an invariant, and no case to try it on.",
+            evidence_ref=checked.terms.invariants[0].ref,
+            next_step="Put some in cases/, as JSON objects.",
+            conflict="missing cases",
         )
     proofs = [
         re.sub(r"[\W_]", "", e.file.lower())

@@ -12,11 +12,10 @@ from chargebook.changes import impact
 from chargebook.changes.folder import REQUIREMENTS, Folder
 from chargebook.changes.impact import ABSENT
 from chargebook.changes.replaying import Replay
-from chargebook.changes.subjects import MAPPING
-from chargebook.changes.terms import Threshold, numbers_in
+from chargebook.changes.thresholds import Threshold, numbers_in
 from chargebook.changes.variants import Variant, as_book, mishaps, smaller, variants_in
 
-_MOST_SEEDS, _MOST_STEPS = 64, 40
+_MOST_SEEDS, _MOST_RESTATED, _MOST_STEPS = 64, 16, 40
 _FLIP = re.compile(r"([\w-]*\w)[\s`*]*(?:->|\u2192)[\s`*]*([\w-]+)")
 Flip = tuple[str, str]
 
@@ -47,14 +46,16 @@ def on_a_book(replay: Replay, keyed: pl.DataFrame, allowed: set[Flip]) -> Counte
         return _found(variant, row, f"It releases {what}, which the key has as {row['truth']}.")
     flipped = keyed.filter(_is_undeclared(allowed))
     found = [*zip(_of(replay, flipped), flipped.to_dicts(), strict=True)]
-    if replay.kind != MAPPING:
+    if replay.has_one_book:
         sound = keyed.filter(verdict=RECONCILED)
         seeds = _of(replay, sound.gather_every(sound.height // _MOST_SEEDS + 1))
+        some = seeds[:: len(seeds) // _MOST_RESTATED + 1]
+        seeds += [each.in_currency(code) for code in replay.currencies() for each in some]
         found += _offending(replay, [each for seed in seeds for each in mishaps(seed)], allowed)
     if not found:
         return None
     variant, row = _least(*zip(*found, strict=True))
-    for _ in range(_MOST_STEPS * (replay.kind != MAPPING)):
+    for _ in range(_MOST_STEPS * replay.has_one_book):
         steps = [each for each in smaller(variant) if each.size < variant.size]
         alike = [e for e in _offending(replay, steps, allowed) if _flip(e[1]) == _flip(row)]
         if not alike:
@@ -107,14 +108,18 @@ def _found(variant: Variant, row: dict[str, Any], reason: str) -> Counterexample
     )
 
 
+def recorded_cases(folder: Folder) -> Iterator[tuple[str, dict[str, Any]]]:
+    for name in (each for each in folder.under("cases") if each.lower().endswith(".json")):
+        found = whole if isinstance(whole := folder.json(name), list) else [whole]
+        yield from ((name, each) for each in found if isinstance(each, dict))
+
+
 def on_recorded_cases(
     folder: Folder, invariants: Sequence[Threshold], allowed: set[Flip]
 ) -> Counterexample | None:
     """Each is an object of what was observed, perhaps with its outcome `before` and `after`."""
     found = []
-    for name in (each for each in folder.under("cases") if each.lower().endswith(".json")):
-        if not isinstance(case := folder.json(name), dict):
-            continue
+    for name, case in recorded_cases(folder):
         broken = [each for each in invariants if not each.holds(numbers_in(case))]
         flip = tuple(e.upper() for e in map(case.get, ("before", "after")) if isinstance(e, str))
         reasons = [f"It does not keep the invariant {each}." for each in broken]

@@ -15,7 +15,10 @@ from chargebook.sources.text import read_text
 
 REQUIREMENTS, VALIDATION, DIFF = "requirements.md", "validation.md", "change.diff"
 METRICS, JUDGMENT = "metrics/validation_metrics.json", "judgment.md"
+RECORD = "rounds.json"
+SUBJECTS = ("rulebook.toml", "reader.toml", "mapping.toml")
 MOST_BYTES = 16 * 2**20
+_RENAME = re.compile(r"^rename from (.+)\nrename to (.+)", re.MULTILINE)
 _HEADER = re.compile(r"^--- +([^\t\n]+).*\n\+\+\+ +([^\t\n]+).*\n", re.MULTILINE)
 
 
@@ -26,20 +29,26 @@ class Patch:
     paths: tuple[PurePosixPath, PurePosixPath]
     text: str
     removed: list[str]
+    added: list[str]
 
     def is_of(self, name: str) -> bool:
         return any(name in each.parts for each in self.paths)
 
 
 def patches_in(diff: str) -> list[Patch]:
-    """Only those that change a line."""
+    """Only those that change a line or a name."""
     headers, found = list(_HEADER.finditer(diff)), []
     for header, end in zip(headers, [*(e.start() for e in headers[1:]), len(diff)], strict=False):
-        lines = diff[header.end() : end].split("\n")
-        if any(each.startswith(("+", "-")) for each in lines):
+        # An email from git ends with a line "-- ".
+        lines = diff[header.end() : end].partition("\n-- \n")[0].split("\n")
+        removed, added = (
+            [e[1:] for e in lines if e[:1] == sign and e[1:].strip()] for sign in "-+"
+        )
+        if removed or added:
             old, new = (PurePosixPath(each.strip().strip('"').lower()) for each in header.groups())
-            removed = [each[1:] for each in lines if each.startswith("-")]
-            found.append(Patch((old, new), diff[header.start() : end], removed))
+            found.append(Patch((old, new), diff[header.start() : end], removed, added))
+    for old, new in (map(PurePosixPath, each) for each in _RENAME.findall(diff.lower())):
+        found.append(Patch((old, new), "", [], []))
     return found
 
 
@@ -134,6 +143,8 @@ class Folder:
 
     @property
     def proposal_hash(self) -> str:
-        """Of what the diff changes. Other words in the file make no new diff."""
-        lines = (line for each in self.patches for line in each.text.split("\n")[2:])
-        return digest("\n".join(each.rstrip() for each in lines if each.startswith(("+", "-"))))
+        """Of what the diff changes, and what it applies to. Other words make no new diff."""
+        changes = [
+            (e.paths, *([*map(str.rstrip, s)] for s in (e.removed, e.added))) for e in self.patches
+        ]
+        return digest(json.dumps([changes, *map(self.text, SUBJECTS)], default=str))

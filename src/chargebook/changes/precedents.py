@@ -1,5 +1,6 @@
 """Conflicts that recur, and how each is settled."""
 
+import os
 import re
 from datetime import date
 from pathlib import Path
@@ -9,7 +10,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from chargebook.book.errors import ChargebookError
 from chargebook.changes.folder import text_of
-from chargebook.changes.terms import Metrics, comparisons
+from chargebook.changes.thresholds import Metrics, comparisons
 from chargebook.reports import files
 from chargebook.reports.plain import inert
 from chargebook.rulebook.toml import mistakes
@@ -23,6 +24,11 @@ class Precedent(BaseModel, extra="forbid"):
     evidence_ref: str = Field(min_length=1)
     applies_to: str = Field(min_length=1)
     next_check: str = Field(min_length=1)
+
+    def is_sound(self, path: Path) -> bool:
+        """To approve, it needs evidence that is there, and a next check that can come true."""
+        can_end = re.search("[0-9]{4}-[0-9]{2}-[0-9]{2}|[<>=]", self.next_check)
+        return bool(can_end) and os.path.isfile(path.parent / self.evidence_ref.partition("#")[0])  # noqa: PTH113
 
     def settles(self, conflict: str, today: date, metrics: Metrics) -> bool:
         """`next_check` comes true on its day, or when the new change's metrics meet it."""

@@ -14,7 +14,7 @@ from chargebook.book.tables import Book
 from chargebook.changes import impact
 from chargebook.changes.folder import Folder
 from chargebook.changes.impact import ABSENT
-from chargebook.changes.subjects import Sides
+from chargebook.changes.subjects import READER, Sides
 from chargebook.evaluation import keys
 from chargebook.notes.reader import NoReader, Reader, no_progress
 from chargebook.pipeline import readers, run
@@ -55,6 +55,25 @@ class Replay:
         self.before, self.after = Side(paths, sides.before), Side(paths, sides.after)
 
     @cached_property
+    def has_one_book(self) -> bool:
+        """Not where a mapping makes other rows of the same files."""
+        books, tables = (
+            (self.before.book, self.after.book),
+            ("events", "decisions", "postings", "notes"),
+        )
+        return books[0].cases.drop("rulebook").equals(books[1].cases.drop("rulebook")) and all(
+            getattr(books[0], each).equals(getattr(books[1], each)) for each in tables
+        )
+
+    def currencies(self) -> list[str]:
+        """Those that the book lacks, and in which either side has a tolerance or a fee."""
+        own = [e for side in (self.before, self.after) for e in side.loaded.rulebooks.values()]
+        named = {
+            code for e in own for code in (*e.matching.tolerance, *(f.currency for f in e.fees))
+        }
+        return sorted(named.difference(self.before.book.cases["currency"]))
+
+    @cached_property
     def both(self) -> pl.DataFrame:
         return impact.side_by_side(*(each.results(each.book) for each in (self.before, self.after)))
 
@@ -69,7 +88,7 @@ class Replay:
         )
 
     def metrics(self, keyed: pl.DataFrame) -> dict[str, Decimal]:
-        """Each counts what the change brings about. A rate of no cases is missing."""
+        """Each counts what the change brings about. A rate that the key cannot give is missing."""
         was, now = (pl.col(each).is_in(_QUIET) for each in ("verdict", "verdict_after"))
         clean, real = (keyed.filter((pl.col("truth") == RECONCILED) == e) for e in (True, False))
         rates = {
@@ -77,6 +96,9 @@ class Replay:
             "silent_p0_ratio": (real.filter(~was, now).height, real.height),
             "silent_p0_ratio_in_all": (real.filter(now).height, real.height),
         }
+        is_blind = self.kind == READER and self.before.book.notes.is_empty()
+        if is_blind or keyed.filter(impact.FLIPS, pl.col("truth").is_null()).height:
+            rates = {}
         found = {name: Decimal(part) / whole for name, (part, whole) in rates.items() if whole}
         counts = {k: v for k, v in impact.summary(self.both).items() if isinstance(v, int)}
         counts["rollback_flapping"] = self._flapping()

@@ -94,7 +94,7 @@ def submitted(folder: Folder, checked: Checked, holder: str) -> Submission | Non
         )
         for each in checked.terms.thresholds
     ]
-    codes = checked.terms.codes.names if checked.terms.codes else ()
+    codes = checked.terms.codes[-1].names if checked.terms.codes else ()
     if holder == CHEAP_CHECKS or codes:
         code = next((each for each in codes if any(each in text for text in texts.values())), None)
         return Submission(diagnostic_code=code, evidence_by_invariant=cited)
@@ -113,7 +113,7 @@ def formal_objection(
     folder: Folder, checked: Checked, submission: Submission | None
 ) -> Vote | None:
     """What no Verifier may let pass, whoever holds the role."""
-    if not (codes := checked.terms.codes):
+    if not (codes := next(reversed(checked.terms.codes), None)):
         return None
     if (
         submission

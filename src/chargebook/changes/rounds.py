@@ -1,5 +1,6 @@
 """The Coordinator: it orders the rounds, records each before the next, and has no vote."""
 
+import os
 import re
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -10,13 +11,12 @@ from pydantic import AwareDatetime, BaseModel, TypeAdapter, ValidationError
 from chargebook.book.errors import ChargebookError
 from chargebook.changes import checking, precedents, roles, voting, writing
 from chargebook.changes.checking import Checked, Fault
-from chargebook.changes.folder import DIFF, JUDGMENT, METRICS, REQUIREMENTS, Folder, digest
+from chargebook.changes.folder import DIFF, JUDGMENT, METRICS, RECORD, REQUIREMENTS, Folder, digest
 from chargebook.changes.models import Models
 from chargebook.changes.roles import Vote
-from chargebook.changes.terms import Demand, Threshold
+from chargebook.changes.terms import Terms
 from chargebook.pipeline.settings import Settings
 
-RECORD = "rounds.json"
 APPROVE, DENY, DEFERRED = "APPROVE", "DENY", "DEFERRED"
 _MOST_ROUNDS, _MOST_WAITING = 3, 10
 _PATIENCE, _PRECEDENT_LIFE = timedelta(hours=24), timedelta(days=90)
@@ -39,8 +39,7 @@ class Round(BaseModel):
     """On a measured failure or a veto, which only a new diff can answer."""
     precedent: str | None = None
     votes: list[Vote] = []
-    thresholds: list[Threshold] = []
-    demands: list[Demand] = []
+    terms: Terms
 
     def end(self, verdict: Any, fault: Fault) -> None:
         self.verdict, self.reason, self.next_step = verdict, fault.reason, fault.next_step
@@ -62,12 +61,7 @@ def recorded(folder: Folder) -> list[Round]:
 
 
 def checked_in(folder: Folder, settings: Settings) -> Checked:
-    rounds = recorded(folder)
-    earlier = (
-        [e for each in rounds for e in each.thresholds],
-        [e for each in rounds for e in each.demands],
-    )
-    return checking.check(folder, settings, *earlier)
+    return checking.check(folder, settings, [each.terms for each in recorded(folder)])
 
 
 def judge(
@@ -112,8 +106,7 @@ def _begun(folder: Folder, checked: Checked, rounds: list[Round]) -> Round:
         proposal=folder.proposal_hash,
         requirement=links.get("Requirement", REQUIREMENTS),
         prompted_by=links.get("Evidence", rounds[-1].evidence_ref if rounds else None),
-        thresholds=checked.terms.thresholds,
-        demands=checked.terms.evidence,
+        terms=checked.terms,
     )
 
 
@@ -172,15 +165,22 @@ def _settle(folder: Folder, checked: Checked, rounds: list[Round], book: Path) -
     # No precedent stands in for a metric, or for whatever else is lacking or objected to.
     is_alone = len(checked.faults) <= 1 and not str(this.conflict).startswith("missing metric")
     is_alone = is_alone and roles.roles_of(folder) == roles.Roles()
-    fitting = [e for e in standing if e.case_id != name and (e.verdict != APPROVE or is_alone)]
+    fitting = [
+        e
+        for e in standing
+        if e.case_id != name and (e.verdict != APPROVE or (is_alone and e.is_sound(book)))
+    ]
     disputed = [each for each in rounds if each.conflict is not None]
     if fitting:
         found = fitting[-1]
+        place = (
+            precedents.NAME if found in own else Path(os.path.relpath(book, folder.path)).as_posix()
+        )
         reason = f"The precedent {found.case_id} settles this without rounds. {this.reason}"
         step = "Apply the diff." if found.verdict == APPROVE else this.next_step
         this.end(
             found.verdict,
-            Fault(reason=reason, evidence_ref=f"{precedents.NAME}#{found.case_id}", next_step=step),
+            Fault(reason=reason, evidence_ref=f"{place}#{found.case_id}", next_step=step),
         )
         this.precedent = found.case_id
     elif len(disputed) >= _MOST_ROUNDS:
@@ -206,8 +206,9 @@ def _settle(folder: Folder, checked: Checked, rounds: list[Round], book: Path) -
 
 
 def _published(folder: Folder, checked: Checked, this: Round, conducted: int) -> dict[str, Any]:
-    found = this.model_dump(mode="json", exclude={"proposal", "is_lost", "demands", "thresholds"})
+    found = this.model_dump(mode="json", exclude={"proposal", "is_lost", "terms"})
     found |= {"rounds_conducted": conducted, "escalated": False} | writing.findings(checked)
+    found["replayed"] = checked.replayed
     if this.verdict == DEFERRED:
         others = waiting(folder.path.resolve().parent)
         own = (e["escalated"] for e in others if e["change"] == folder.path.resolve().name)

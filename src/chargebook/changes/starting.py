@@ -4,17 +4,22 @@ import difflib
 import json
 import re
 import shutil
+from decimal import Decimal
 from pathlib import Path
+from typing import Any
+
+import tomlkit
 
 from chargebook.book.errors import ChargebookError, OutputError
 from chargebook.changes.folder import DIFF, METRICS, REQUIREMENTS, VALIDATION, text_of
 from chargebook.changes.replaying import BOOK, KEY
-from chargebook.changes.subjects import READER, RULEBOOK, beside
+from chargebook.changes.subjects import READER, RULEBOOK
 from chargebook.changes.terms import DEFAULTS
 from chargebook.evaluation import books
 from chargebook.pipeline import readers
-from chargebook.rulebook.library import BUILT_IN
+from chargebook.rulebook.library import BUILT_IN, extended
 from chargebook.rulebook.model import load_rulebook
+from chargebook.rulebook.toml import parsed
 
 _GENERATED_CASES = 128
 _REQUIREMENTS = """# Requirements
@@ -82,7 +87,7 @@ def start(
 
 
 def _written(kind: str, given: str) -> str:
-    """The folder's copy must mean the same from where it is."""
+    """The folder's copy must mean the same from where it is, so it extends no file."""
     if kind == READER:
         if re.match("(?i)(openai|anthropic):", given):
             return f'reader = "llm"\nllm = {json.dumps(given)}\n'
@@ -94,4 +99,17 @@ def _written(kind: str, given: str) -> str:
         load_rulebook(given)
         if given.lower() in BUILT_IN:
             return f'extends = "{given}"\n'
-    return beside(text_of(Path(given)).rstrip("\n") + "\n", Path(given).parent)
+        if str(parsed(Path(given), ChargebookError).get("extends", "")).lower() not in (
+            *BUILT_IN,
+            "",
+        ):
+            return tomlkit.dumps(_without_decimals(extended(Path(given))))
+    return text_of(Path(given)).rstrip("\n") + "\n"
+
+
+def _without_decimals(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _without_decimals(each) for name, each in value.items()}
+    if isinstance(value, list):
+        return list(map(_without_decimals, value))
+    return str(value) if isinstance(value, Decimal) else value

@@ -1,7 +1,5 @@
 """A rulebook, a reader or a mapping, as it is and as the diff would leave it."""
 
-import json
-import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,14 +11,13 @@ from pydantic import BaseModel
 from whatthepatch.exceptions import WhatThePatchException
 
 from chargebook.book.errors import ChargebookError
-from chargebook.changes.folder import DIFF, Folder
+from chargebook.changes.folder import DIFF, SUBJECTS, Folder
 from chargebook.pipeline import readers
 from chargebook.pipeline.settings import Settings
 from chargebook.rulebook.library import BUILT_IN
-from chargebook.rulebook.toml import read_toml
+from chargebook.rulebook.toml import parsed, read_toml
 
 RULEBOOK, READER, MAPPING = KINDS = ("rulebook", "reader", "mapping")
-_BESIDE = re.compile(r"""(?m)^(\s*(?:extends|rulebook)\s*=\s*)["']([^"'\n]+)["']""")
 
 
 class ReaderChoice(BaseModel, extra="forbid"):
@@ -45,6 +42,8 @@ def kind_of(folder: Folder) -> str | None:
         for k in KINDS
         if folder.has(f"{k}.toml") and any(e.is_of(f"{k}.toml") for e in folder.patches)
     ]
+    if folder.patches and not kinds and (own := next(filter(folder.has, SUBJECTS), None)):
+        raise ChargebookError(f"The folder has {own}, and {DIFF} does not patch it. Name it there.")
     if kinds[1:]:
         raise ChargebookError(f"{DIFF} changes the {' and the '.join(kinds)}; judge one at a time.")
     return next(iter(kinds), None)
@@ -79,9 +78,9 @@ def sides(folder: Folder, settings: Settings) -> Iterator[Sides]:
 def _patched(folder: Folder, kind: str) -> str:
     text = folder.text(name := f"{kind}.toml")
     try:
-        for patch in (each for each in folder.patches if each.is_of(name)):
-            (parsed,) = whatthepatch.parse_patch(patch.text)
-            text = "\n".join(whatthepatch.apply_diff(parsed, text)) + "\n"
+        for patch in (each for each in folder.patches if each.is_of(name) and each.text):
+            (hunks,) = whatthepatch.parse_patch(patch.text)
+            text = "\n".join(whatthepatch.apply_diff(hunks, text)) + "\n"
     except (WhatThePatchException, ValueError, TypeError, IndexError) as error:
         raise ChargebookError(
             f"{DIFF} does not apply to {name}. Make it again with diff -u."
@@ -89,21 +88,19 @@ def _patched(folder: Folder, kind: str) -> str:
     return text
 
 
-def beside(text: str, place: Path) -> str:
-    """With the full path of any rulebook file that it names, so that it can be kept elsewhere."""
-
-    def in_full(found: re.Match[str]) -> str:
-        path = json.dumps(str((place / found[2]).resolve()), ensure_ascii=False)
-        return found[0] if found[2].lower() in BUILT_IN else found[1] + path
-
-    return _BESIDE.sub(in_full, text)
-
-
 def _settled(folder: Folder, texts: dict[str, str], settings: Settings, place: Path) -> Settings:
     place.mkdir()
     paths = {kind: place / f"{kind}.toml" for kind in texts}
     for kind, text in texts.items():
-        paths[kind].write_text(beside(text, folder.path), "utf-8", "replace")
+        paths[kind].write_text(text, "utf-8", "replace")
+        own = parsed(paths[kind], ChargebookError)
+        if (named := own.get("extends", own.get("rulebook"))) and str(
+            named
+        ).lower() not in BUILT_IN:
+            raise ChargebookError(
+                f"{kind}.toml names {named}, which could change unjudged. Put all of it in "
+                "rulebook.toml, as `chargebook change new` does."
+            )
     if READER in paths:
         choice = read_toml(paths[READER], ReaderChoice, ChargebookError)
         if choice.reader.lower() not in readers.NAMES:

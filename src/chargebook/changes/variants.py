@@ -48,6 +48,13 @@ class Variant:
             )
         )
 
+    def in_currency(self, code: str) -> "Variant":
+        rows = (
+            (t, row | {k: code for k, v in row.items() if v and k.endswith("currency")})
+            for t, row in self.rows
+        )
+        return Variant(tuple(rows))
+
     def shown(self) -> list[str]:
         case = self.rows[0][1]
         disputed = case["disputed_amount_minor"]

@@ -15,9 +15,10 @@ def votes_on(
     folder: Folder, checked: Checked, holders: Roles, models: Models, kept: Sequence[Vote] = ()
 ) -> list[Vote]:
     """`kept` are those of this diff so far: a model is not asked until it agrees."""
-    cast = {
-        each.role: each for each in roles.cast_votes(folder) if each.diff == folder.proposal_hash
-    }
+    own = (each for each in roles.cast_votes(folder) if each.diff == folder.proposal_hash)
+    # A person can change their own vote, but not a veto or anybody else's.
+    last = {(each.role, each.by.casefold(), is_veto(each)): each for each in own}.values()
+    cast = {e.role: e for e in sorted(last, key=lambda e: (is_veto(e), e.vote != "approve"))}
     asked = {(e.role, e.by): e for e in kept if roles.is_model(e.by) and e.vote}
     if roles.is_model(holders.implementor):
         submission: roles.Submission | None = models.submission(holders.implementor)

@@ -5,8 +5,8 @@ from typing import Any
 
 from chargebook.changes.checking import Checked
 from chargebook.changes.duel import Counterexample
-from chargebook.changes.folder import DIFF, Folder, digest
-from chargebook.changes.subjects import KINDS
+from chargebook.changes.folder import DIFF, SUBJECTS, Folder, digest
+from chargebook.changes.replaying import KEY
 from chargebook.reports.plain import inert
 
 STANDING = {True: "admitted", False: "excluded"}
@@ -47,9 +47,12 @@ def duel(found: Counterexample) -> str:
 def judgment(found: dict[str, Any], folder: Folder) -> str:
     """It names the diff, and what that applies to, by their hashes."""
     names = ("verdict", "reason", "evidence_ref", "next_step", "round", "rounds_conducted", "at")
-    head = {name: found[name] for name in (*names, "requirement", "prompted_by", "precedent")}
+    head = {
+        name: found[name]
+        for name in (*names, "requirement", "prompted_by", "precedent", "replayed")
+    }
     head["diff"] = f"{DIFF}, sha256:{found['diff']}"
-    for name in filter(folder.has, (f"{each}.toml" for each in KINDS)):
+    for name in filter(folder.has, (*SUBJECTS, KEY)):
         head[name] = f"sha256:{digest(folder.text(name))}"
     sections = {
         "Thresholds": [

@@ -75,7 +75,6 @@ def new(
 def check(
     folder: Place,
     format: common.Object = "terminal",
-    as_at: options.AsAt = None,
     reader: options.Reader = "local",
     model_dir: options.ModelDir = None,
     cache_dir: options.CacheDir = None,
@@ -106,7 +105,6 @@ def check(
 def duel(
     folder: Place,
     format: common.Object = "terminal",
-    as_at: options.AsAt = None,
     reader: options.Reader = "local",
     model_dir: options.ModelDir = None,
     cache_dir: options.CacheDir = None,
@@ -143,7 +141,6 @@ def judge(
         Path | None,
         typer.Option(metavar="FILE", help="precedents.md beside the folder, if not given."),
     ] = None,
-    as_at: options.AsAt = None,
     reader: options.Reader = "local",
     model_dir: options.ModelDir = None,
     cache_dir: options.CacheDir = None,
@@ -199,7 +196,6 @@ def matrix(
     cheap: _Holder = None,
     strong: _Holder = None,
     format: common.Object = "terminal",
-    as_at: options.AsAt = None,
     reader: options.Reader = "local",
     model_dir: options.ModelDir = None,
     cache_dir: options.CacheDir = None,

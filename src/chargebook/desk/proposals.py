@@ -201,7 +201,7 @@ def summary(body: dict[str, Any]) -> str:
     if body["kind"] == standing.CHANGE:
         moves = (
             f"; {e['cases']:,} from {e['before']} to {e['after']}, "
-            f"with gaps of {e['gap_before']} {e['currency']}"
+            f"with gaps of {e['gap_before']} {e['currency']} and {e['credit_owed_before']} owed"
             for e in body["impact"]["moves"]
         )
         what = f"change of the {body['subject']}, by the judgment {body['judgment_sha256'][:12]}"

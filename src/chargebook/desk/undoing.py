@@ -13,9 +13,9 @@ from chargebook.desk.cases.dossiers import Dossiers
 from chargebook.desk.cases.revising import revise
 from chargebook.desk.cases.terms import Shelf
 from chargebook.desk.intake.merging import differing
-from chargebook.desk.intake.past import ORPHANS, standing_imports
+from chargebook.desk.intake.past import ORPHANS, Past, standing_imports
 from chargebook.desk.intake.rows import named
-from chargebook.desk.rules.live import standing_changes
+from chargebook.desk.rules import live as live_rules
 from chargebook.sources.load import OWN
 from chargebook.store import bulk, schema, standing
 from chargebook.store.log import Event, Kind
@@ -35,20 +35,39 @@ def undo(desk: Desk, number: int, reason: str) -> int:
                 f"Later imports have the same cases. Undo {', '.join(later)} first, "
                 "and then import their files again."
             )
-        if changes := [each.seq for each in standing_changes(work) if each.seq > number]:
-            raise ChargebookError(f"The rules have changed since. Roll back {changes[-1]} first.")
+        is_enforced, rules = bool(live_rules.enforcement(work)), _rules(work)
         keys = (
             work.contents.frame(event, "outcomes")["key"].to_list()
             if "outcomes" in event.contents
             else []
         )
         now = stored.read(work, standing.cases_of(work.connection, keys).values())
-        before = _with_readings(stored.read(work, _versions_before(work, keys, number)), now)
+        keeps_rules = is_enforced or (live_rules.last_change(work) or 0) > number
+        before = stored.read(work, _versions_before(work, keys, number))
+        before = _with_readings(before, now, of_any_reader=keeps_rules)
+        if keeps_rules:
+            terms = now["cases"].select("key", "terms")
+            before = before.but(
+                cases=before["cases"].update(terms, on="key", maintain_order="left")
+            )
         changed, removed = differing(before, now).to_list(), set(keys) - set(before.keys)
         revision = revise(work, Shelf(work), before, changed=changed, removed=removed)
         text = work.vault.seal(typed.words(reason, "A reason"), "note")
         work.append(Kind.UNDONE, {"import": number, "text": text}, revision.contents)
+        if is_enforced and any(rules[name] != each for name, each in _rules(work).items()):
+            raise ChargebookError(
+                "Undoing it would bring back an earlier rulebook or reader, which this store "
+                "allows only by a judgment."
+            )
     return len(keys)
+
+
+def _rules(work: Work) -> dict[str, object]:
+    """What the next import would go by."""
+    shelf, reader = Shelf(work), live_rules.reader(work)
+    terms = {name: shelf[each["terms"]] for name, each in Past(work).sources.items()}
+    found = {k: (live_rules.nameless(v.rulebook), v.guard) for k, v in terms.items()}
+    return {**found, **({"reader": reader} if reader else {})}
 
 
 def _rests_on(work: Work, later: Event, earlier: Event) -> bool:
@@ -66,16 +85,17 @@ def _versions_before(work: Work, keys: list[str], seq: int) -> list[dict[str, An
     return list({each["key"]: dict(each) for each in rows}.values())
 
 
-def _with_readings(before: Dossiers, now: Dossiers) -> Dossiers:
-    reviewed = named("notes", now["notes"]).filter(pl.col("read_by").is_in(stored.REVIEWED))
-    later = reviewed.select("key", "name", "read_by", "claims")
+def _with_readings(before: Dossiers, now: Dossiers, *, of_any_reader: bool) -> Dossiers:
+    kept = named("notes", now["notes"]).filter(
+        of_any_reader | pl.col("read_by").is_in(stored.REVIEWED)
+    )
+    later = kept.select("key", "name", "read_by", "claims", is_kept=True)
     notes = named("notes", before["notes"]).join(
         later, on=["key", "name"], how="left", maintain_order="left"
     )
-    is_reviewed = pl.col("read_by_right").is_not_null()
     return before.but(
         notes=notes.with_columns(
-            pl.when(is_reviewed).then(f"{each}_right").otherwise(each).alias(each)
+            pl.when("is_kept").then(f"{each}_right").otherwise(each).alias(each)
             for each in ("read_by", "claims")
         )
     )

@@ -69,7 +69,6 @@ def adopt(
     folder: Place,
     store: common.Store,
     format: common.Object = "terminal",
-    as_at: options.AsAt = None,
     reader: options.Reader = "local",
     model_dir: options.ModelDir = None,
     cache_dir: options.CacheDir = None,

@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from chargebook.book.errors import ChargebookError, StaleError
-from chargebook.changes import impact, rounds, subjects
+from chargebook.changes import duel, impact, rounds, subjects
 from chargebook.changes.folder import JUDGMENT, Folder
 from chargebook.changes.subjects import READER, RULEBOOK, ReaderChoice, Sides
 from chargebook.desk import access, typed
@@ -16,13 +16,13 @@ from chargebook.desk.cases import dossiers as stored
 from chargebook.desk.cases import judging
 from chargebook.desk.cases.dossiers import Dossiers
 from chargebook.desk.cases.revising import revise
-from chargebook.desk.cases.terms import Shelf, Terms
+from chargebook.desk.cases.terms import Shelf
 from chargebook.desk.intake.reading import Reading
 from chargebook.desk.rules import live
 from chargebook.notes.reader import no_progress
 from chargebook.pipeline.settings import Settings
-from chargebook.rulebook.library import BUILT_IN
 from chargebook.rulebook.model import load_rulebook
+from chargebook.sources.load import OWN
 from chargebook.store.log import Event, Kind
 from chargebook.store.standing import CHANGE
 from chargebook.store.work import Work
@@ -42,9 +42,10 @@ def _plan(work: Work, shelf: Shelf, sides: Sides) -> Plan:
     if sides.kind != RULEBOOK:
         raise ChargebookError("A store keeps no mapping. Give the new one to `chargebook import`.")
     before, new = (load_rulebook(each.rulebook or "") for each in (sides.before, sides.after))
-    old = [e for e in sorted(live.terms_in_use(work)) if live.is_same(shelf[e].rulebook, before)]
-    if not old and any(live.is_same(load_rulebook(each), before) for each in BUILT_IN):
-        old = [shelf.add(Terms(before, sides.before.guard))]
+    used, source = live.in_use(work), before.source or OWN
+    old = sorted({e for _, e in used if live.is_same(shelf[e].rulebook, before)})
+    if source not in dict(used) and live.is_same((first := live.built_in(source)).rulebook, before):
+        old.append(shelf.add(first))
     if not old:
         raise ChargebookError("The change's rulebook.toml is not one that this store works by.")
     return {
@@ -107,6 +108,10 @@ def adopt(desk: Desk, folder: Folder, settings: Settings) -> dict[str, Any]:
     with subjects.sides(folder, settings) as sides, desk.writing(Permission.WORK) as work:
         plan = _plan(work, shelf := Shelf(work), sides)
         moved = _impact(work, shelf, plan, settings)
+        flips = {(e["before"], e["after"]) for e in moved["moves"] if e["before"] != e["after"]}
+        if undeclared := sorted(flips - duel.declared(folder)):
+            listed_ = ", ".join(f"{before} -> {after}" for before, after in undeclared)
+            raise ChargebookError(f"On this store it flips {listed_}, which is not declared.")
         body = plan | {
             "judgment_sha256": judged["judgment_sha256"],
             "judgment": work.vault.seal(folder.text(JUDGMENT)),
@@ -116,20 +121,24 @@ def adopt(desk: Desk, folder: Folder, settings: Settings) -> dict[str, Any]:
         if not work.actor:
             return {"change": take_effect(work, shelf, body, settings).seq, "impact": moved}
         desk.require(work, Permission.PROPOSE)
-        event = work.append(Kind.PROPOSED, body | {"kind": CHANGE, "text": None}, shelf.new)
+        met = "; ".join(each["threshold"] for each in judged["thresholds"])
+        text = work.vault.seal(f"It met {met}, on {judged['replayed']}.")
+        event = work.append(Kind.PROPOSED, body | {"kind": CHANGE, "text": text}, shelf.new)
         return {"proposal": event.seq, "impact": moved}
 
 
 def take_effect(work: Work, shelf: Shelf, body: Mapping[str, Any], settings: Settings) -> Event:
     """Every case that it touches is reconciled again. Approvals lapse where a result moves."""
+    used = sorted({each for _, each in live.in_use(work)} if body["terms"] else ())
     # The same rules may have come in since under another name.
     alike = {
         each: shelf.add(replace(shelf[each], rulebook=shelf[new].rulebook))
-        for each in (sorted(live.terms_in_use(work)) if body["terms"] else ())
+        for each in used
         for old, new in body["terms"].items()
-        if live.is_same(shelf[each].rulebook, shelf[old].rulebook)
+        if each not in body.get("kept", ())
+        and live.is_same(shelf[each].rulebook, shelf[old].rulebook)
     }
-    body = {**body, "terms": alike | body["terms"]}
+    body = {**body, "terms": alike | body["terms"], "kept": [e for e in used if e not in alike]}
     cases = sum((after for _, after in _changed(work, shelf, dict(body), settings)), Dossiers({}))
     contents = revise(work, shelf, cases, changed=()).contents
     own = {"reader_is": body["identities"][1]} if body["subject"] == READER else {}
@@ -144,7 +153,7 @@ def roll_back(desk: Desk, number: int, reason: str, settings: Settings) -> int:
             raise ChargebookError(f"No change {number} stands; see `chargebook change list`.")
         if (event := standing[-1]).seq != number:
             raise ChargebookError(f"Roll back the later change {event.seq} first.")
-        body = {name: event.body[name] for name in ("subject", "judgment_sha256")}
+        body = {name: event.body[name] for name in ("subject", "judgment_sha256", "kept")}
         body |= {
             name: event.body[name][::-1] for name in ("readers", "identities") if name in event.body
         }

@@ -17,19 +17,28 @@ from chargebook.store.work import Work
 _ADVICE = "This store requires an approved judgment for that; see `chargebook change new`."
 
 
+def nameless(rulebook: Rulebook) -> dict[str, object]:
+    return rulebook.model_dump(exclude={"name", "title", "about"})
+
+
 def is_same(one: Rulebook, other: Rulebook) -> bool:
-    """Whatever they are called."""
-    names = {"name", "title", "about"}
-    return one.model_dump(exclude=names) == other.model_dump(exclude=names)
+    return nameless(one) == nameless(other)
 
 
 def is_alike(one: Terms, other: Terms) -> bool:
     return is_same(one.rulebook, other.rulebook) and one.guard == other.guard
 
 
-def terms_in_use(work: Work) -> set[str]:
-    found = {each["terms"] for each in Past(work).sources.values()}
-    return found.union(*(each["cases"]["terms"].unique() for each in stored.every(work)))
+def in_use(work: Work) -> set[tuple[str, str]]:
+    """Each source, with the terms that it goes by or that a case of its has."""
+    found = {(name, each["terms"]) for name, each in Past(work).sources.items()}
+    return found.union(
+        *(e["cases"].select("origin", "terms").unique().rows() for e in stored.every(work))
+    )
+
+
+def built_in(source: str) -> Terms:
+    return Terms(load_rulebook(STANDARD if source == OWN else source), GuardSettings())
 
 
 def standing_changes(work: Work) -> list[Event]:
@@ -50,7 +59,7 @@ def enforcement(work: Work) -> Event | None:
 def enforce(desk: Desk, *, is_on: bool) -> None:
     """What is in use now is live, and from then on only a judgment makes anything else so."""
     with desk.writing(Permission.ADMIN) as work:
-        work.append(Kind.ENFORCEMENT_SET, {"is_on": is_on, "terms": sorted(terms_in_use(work))})
+        work.append(Kind.ENFORCEMENT_SET, {"is_on": is_on, "terms": sorted(in_use(work))})
 
 
 def reader(work: Work) -> str | None:
@@ -68,20 +77,21 @@ def require_live(
 ) -> None:
     """`moved` has cases' source, and the terms that they had and would have.
 
-    A source that is new to the store may start on its built-in rulebook.
+    A source that is new to the store starts on its built-in rulebook, as changes have left it.
     """
     if not (since := enforcement(work)):
         return
-    live, sources = set(since.body["terms"]), Past(work).sources
-    for each in (each for each in work.events(Kind.RULES_CHANGED) if each.seq > since.seq):
-        live = live.difference(each.body["terms"]).union(each.body["terms"].values())
-    live.update(each["terms"] for each in sources.values())
+    live, sources = [tuple(each) for each in since.body["terms"]], Past(work).sources
+    changes = work.events(Kind.RULES_CHANGED)
+    for each in (each for each in changes if each.seq > since.seq):
+        live = [(source, each.body["terms"].get(terms, terms)) for source, terms in live]
+    live += [(source, each["terms"]) for source, each in sources.items()]
     for source, old, new in moved:
-        allowed = [shelf[each] for each in ([old] if old else live)]
-        if source not in sources:
-            allowed.append(
-                Terms(load_rulebook(STANDARD if source == OWN else source), GuardSettings())
-            )
+        allowed = [shelf[old]] if old else [shelf[e] for name, e in live if name == source]
+        if not allowed:
+            allowed = [built_in(source)]
+            for was, now in (pair for each in changes for pair in each.body["terms"].items()):
+                allowed = [shelf[now]] if is_alike(shelf[was], allowed[0]) else allowed
         if not any(is_alike(each, shelf[new]) for each in allowed):
             name = shelf[new].rulebook.name
             raise NotAllowedError(
