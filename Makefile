@@ -12,7 +12,7 @@ serve: $(READY)
 	$(BIN)/chargebook serve
 
 test: $(READY)
-	$(BIN)/pytest --numprocesses 2
+	$(BIN)/pytest --numprocesses 2 --dist worksteal
 
 lint: $(READY)
 	$(BIN)/ruff check .

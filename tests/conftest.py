@@ -1,8 +1,10 @@
 import os
 import shutil
+from functools import cache
 from pathlib import Path
 
 import pytest
+import typer.testing
 from argon2 import PasswordHasher
 from hypothesis import HealthCheck, settings
 from typer.testing import CliRunner
@@ -24,6 +26,8 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+# Building the tree of commands for each call would be half the time of a desk's tests.
+typer.testing._get_command = cache(typer.testing._get_command)
 
 SHARED = Path(__file__).parents[2] / "shared"
 NEED_MODEL = bool(os.environ.get("CHARGEBOOK_TESTS_NEED_MODEL"))
