@@ -35,7 +35,7 @@ test-train: $(TRAINING_READY)
 lock: $(READY)
 	$(BIN)/pip install --quiet uv
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
-		pyproject.toml --extra llm --extra postgres --extra stripe --group dev --output-file requirements.lock
+		pyproject.toml --extra cluster --extra llm --extra postgres --extra stripe --group dev --output-file requirements.lock
 
 $(READY): pyproject.toml requirements.lock
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "chargebook needs Python 3.11 or later: make PYTHON=python3.11")'

@@ -35,6 +35,8 @@ _SETTINGS = (
     "format",
     "limit",
     "fail_on_breaks",
+    "cluster",
+    "scratch",
 )
 
 app = typer.Typer(
@@ -96,9 +98,10 @@ def _everywhere(command: object, values: dict[str, str]) -> dict[str, Any]:
 @app.command()
 def reconcile(
     paths: Annotated[
-        list[Path],
+        list[str],
         typer.Argument(
-            metavar="PATH...", help="A processor's files, tables, case packs, or folders of them."
+            metavar="PATH...",
+            help="A processor's files, tables, case packs, or folders of them. Each may be a URL.",
         ),
     ],
     as_at: options.AsAt = None,
@@ -145,6 +148,13 @@ def reconcile(
     budget: options.Budget = None,
     rate_card: options.RateCard = None,
     canary: options.Canary = True,
+    cluster: Annotated[
+        str | None, setting("cluster", "A Dask scheduler to share the work.", metavar="ADDRESS")
+    ] = None,
+    scratch: Annotated[
+        str | None,
+        setting("scratch", "A place that all of the cluster can reach.", metavar="FOLDER|URL"),
+    ] = None,
 ) -> None:
     """Find which cases are wrong, by how much, and why.
 

@@ -34,7 +34,7 @@ Format = Annotated[
     setting("format", "What to print on standard output.", case_sensitive=False),
 ]
 Output = Annotated[
-    Path | None,
+    str | None,
     typer.Option(
         "--output",
         "-o",
@@ -126,7 +126,8 @@ def settings_of(given: dict[str, Any]) -> "Settings":
     from chargebook.guard.limits import load_settings
     from chargebook.pipeline.settings import Settings, budget_of
 
-    values = {name: given[name] for name in (*SHARED, "reader", "mapping") if name in given}
+    names = (*SHARED, "reader", "mapping", "cluster", "scratch")
+    values = {name: given[name] for name in names if name in given}
     values.pop("history", None)
     if values.get("as_at") is not None:
         values["as_at"] = one_day(values["as_at"], values.get("date_order"))

@@ -3,7 +3,7 @@
 import logging
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from rich.console import Console
 
 from chargebook.book.errors import ChargebookError, InputError, ModelUnavailableError, OutputError
 from chargebook.cli import messages
+from chargebook.pipeline import remote
 from chargebook.pipeline.run import start
 from chargebook.pipeline.settings import Settings
 from chargebook.reports import files, terminal
@@ -26,7 +27,7 @@ _PIPED_WIDTH = 120
 @dataclass(frozen=True, slots=True)
 class Rendering:
     format: str
-    output: Path | None
+    output: str | None
     limit: int | None
     problems: Path | None
 
@@ -49,16 +50,18 @@ def guarded(problems_file: Path | None) -> Iterator[None]:
         logging.getLogger("chargebook").removeHandler(handler)
 
 
-def run(paths: Sequence[Path], settings: Settings, rendering: Rendering) -> Report:
+def run(places: Sequence[str], settings: Settings, rendering: Rendering) -> Report:
     output = rendering.output
-    format_ = files.format_of(output, rendering.format) if output else rendering.format
+    format_ = files.format_of(Path(output), rendering.format) if output else rendering.format
     _check_problems_file(rendering)
-    with messages.progress_bars() as progress:
+    with messages.progress_bars() as progress, remote.fetched(places) as paths:
         report = start(paths, replace(settings, timeline=format_ == "html"), progress)
         if output:
-            files.save(report, format_, output)
+            is_url = remote.is_url(output)
+            with remote.delivered(output, places) if is_url else nullcontext(Path(output)) as path:
+                files.save(report, format_, path)
             terminal.show_totals(report, Console(stderr=True))
-            messages.say(f"Wrote {output}")
+            messages.say(f"Wrote {remote.shown(output) if is_url else output}")
         elif format_ == "terminal":
             terminal.show(report, console(), rendering.limit)
         else:
@@ -71,7 +74,7 @@ def run(paths: Sequence[Path], settings: Settings, rendering: Rendering) -> Repo
 def _check_problems_file(rendering: Rendering) -> None:
     """It is written even when the inputs cannot be read, so it may replace only its own kind."""
     path = rendering.problems
-    if path and rendering.output and path.resolve() == rendering.output.resolve():
+    if path and rendering.output and path.resolve() == Path(rendering.output).resolve():
         raise OutputError("--output and --problems name the same file.")
     if path and path.is_file():
         with suppress(OSError), path.open("rb") as file:
@@ -81,11 +84,11 @@ def _check_problems_file(rendering: Rendering) -> None:
 
 def demo(settings: Settings, rendering: Rendering) -> None:
     try:
-        run([DEMO], settings, rendering)
+        run([str(DEMO)], settings, rendering)
     except ModelUnavailableError as error:
         _explain(error, "warning")
         messages.say("The demo goes on without the notes.")
-        run([DEMO], replace(settings, reader="none"), rendering)
+        run([str(DEMO)], replace(settings, reader="none"), rendering)
     if rendering.format == "terminal" and not (rendering.output or settings.cases):
         messages.say(
             "\N{RIGHTWARDS ARROW} Try: chargebook demo --case CB-1002, or --output report.html"

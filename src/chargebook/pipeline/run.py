@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import date
+from functools import partial
 from pathlib import Path
 
 import polars as pl
@@ -14,7 +15,7 @@ from chargebook.guard.cases import reconciled
 from chargebook.notes import date_check
 from chargebook.notes.privacy import with_quotes
 from chargebook.notes.reader import NoReader, Progress, Reader, no_progress
-from chargebook.pipeline import readers
+from chargebook.pipeline import cluster, readers
 from chargebook.pipeline.settings import Settings
 from chargebook.reports.report import Report
 from chargebook.reports.terminal import IN_FULL
@@ -35,9 +36,14 @@ def start(paths: Sequence[Path], settings: Settings, progress: Progress = no_pro
 
 def report_on(loaded: Loaded, settings: Settings, progress: Progress = no_progress) -> Report:
     book = loaded.book
-    reader = readers.build(settings, progress) if book.notes.height else NoReader()
     # A few cases are shown in full, whatever the format.
     settings = replace(settings, timeline=settings.timeline or book.cases.height <= IN_FULL)
+    if settings.cluster:
+        work = partial(_of_batch, rulebooks=loaded.rulebooks, settings=settings)
+        batches = _counted(cluster.spread(work, book, settings), book, progress)
+    else:
+        reader = _reader_for(book, settings, progress)
+        batches = results(book, loaded.rulebooks, reader, settings, progress)
     return Report(
         rulebook=", ".join(book.cases["rulebook"].unique(maintain_order=True)),
         reader=settings.reader,
@@ -49,7 +55,7 @@ def report_on(loaded: Loaded, settings: Settings, progress: Progress = no_progre
         inputs=loaded.inputs,
         remarks=loaded.remarks,
         general_ledger=loaded.general_ledger,
-        batches=results(book, loaded.rulebooks, reader, settings, progress),
+        batches=batches,
     )
 
 
@@ -93,22 +99,40 @@ def results(
     settings: Settings,
     progress: Progress,
 ) -> Iterator[pl.DataFrame]:
+    return _counted(
+        (
+            _of_batch(each, rulebooks, settings, reader)
+            for each in book.batches(settings.batch_cases)
+        ),
+        book,
+        progress,
+    )
+
+
+def _counted(
+    batches: Iterator[pl.DataFrame], book: Book, progress: Progress
+) -> Iterator[pl.DataFrame]:
     done = 0
-    for batch in book.batches(settings.batch_cases):
-        rulebook = rulebooks[batch.cases["rulebook"][0]]
-        claims = claims_of(batch, rulebook, reader, settings)
+    progress("Reconciling cases", done, book.cases.height)
+    for batch in batches:
+        done += batch.height
+        yield batch
         progress("Reconciling cases", done, book.cases.height)
-        claims = with_quotes(claims, batch.notes)
-        yield reconciled(
-            rulebook,
-            batch,
-            claims,
-            settings.as_at,
-            timeline=settings.timeline,
-            settings=settings.guard,
-        )
-        done += batch.cases.height
-    progress("Reconciling cases", done, done)
+
+
+def _of_batch(
+    batch: Book, rulebooks: dict[str, Rulebook], settings: Settings, reader: Reader | None = None
+) -> pl.DataFrame:
+    rulebook = rulebooks[batch.cases["rulebook"][0]]
+    reader = reader or _reader_for(batch, settings, no_progress)
+    claims = with_quotes(claims_of(batch, rulebook, reader, settings), batch.notes)
+    return reconciled(
+        rulebook, batch, claims, settings.as_at, timeline=settings.timeline, settings=settings.guard
+    )
+
+
+def _reader_for(book: Book, settings: Settings, progress: Progress) -> Reader:
+    return readers.build(settings, progress) if book.notes.height else NoReader()
 
 
 def claims_of(book: Book, rulebook: Rulebook, reader: Reader, settings: Settings) -> pl.DataFrame:

@@ -39,6 +39,10 @@ class Settings:
     """Only these ids or pack names, if any are given."""
     timeline: bool = False
     batch_cases: int = 100_000
+    cluster: str | None = None
+    """A Dask scheduler's address."""
+    scratch: str | None = None
+    """Where its workers find their batches and leave their results."""
 
     @property
     def cache_folder(self) -> Path:
