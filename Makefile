@@ -3,7 +3,7 @@ BIN := .venv/bin
 READY := .venv/.ready
 TRAINING_READY := .venv-train/.ready
 
-.PHONY: serve demo test test-train lint benchmark model score lock
+.PHONY: serve demo test test-train lint benchmark model audit-model score lock
 
 demo: $(READY)
 	$(BIN)/chargebook demo
@@ -28,6 +28,9 @@ score: $(READY)
 
 model: $(TRAINING_READY)
 	.venv-train/bin/python -m training
+
+audit-model: $(READY)
+	$(BIN)/python -m training.requests
 
 test-train: $(TRAINING_READY)
 	.venv-train/bin/pytest tests/notes/trainer

@@ -8,6 +8,7 @@ import typer
 
 import chargebook
 from chargebook.cli import (
+    auditing,
     changing,
     desk,
     evidence,
@@ -197,6 +198,7 @@ app.command()(guarding.diagnose)
 app.command()(guarding.refusals)
 app.command("map")(map_)
 app.add_typer(pulling.app, name="pull")
+changing.app.command()(auditing.audit)
 changing.app.add_typer(rules.app)
 app.add_typer(changing.app, name="change")
 app.add_typer(evidence.app, name="evidence")
