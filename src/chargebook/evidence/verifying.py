@@ -12,8 +12,8 @@ import json
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from importlib import metadata
+from importlib.metadata import version
 
-import chargebook
 from chargebook.book.errors import ChargebookError
 from chargebook.evidence import describing, fetching, online, shapes
 from chargebook.evidence.bindings import NAMES, Bound
@@ -104,7 +104,7 @@ class Verifier:
             charge=Charge.model_validate(charge) if charge else None,
             mode="online" if self.is_online else "offline",
             checked_at=self.checked_at or f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}",
-            verifier=f"chargebook {chargebook.__version__}",
+            verifier=f"chargebook {version('chargebook')}",
             verifier_commit=text_at(json.loads(installed or "{}"), "vcs_info", "commit_id"),
         )
 
