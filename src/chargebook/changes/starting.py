@@ -10,13 +10,14 @@ from typing import Any
 
 import tomlkit
 
-from chargebook.book.errors import ChargebookError, OutputError
+from chargebook.book.errors import ChargebookError
 from chargebook.changes.folder import DIFF, METRICS, REQUIREMENTS, VALIDATION, text_of
 from chargebook.changes.replaying import BOOK, KEY
 from chargebook.changes.subjects import READER, RULEBOOK
 from chargebook.changes.terms import DEFAULTS
 from chargebook.evaluation import books
 from chargebook.pipeline import readers
+from chargebook.reports.files import filling
 from chargebook.rulebook.library import BUILT_IN, extended
 from chargebook.rulebook.model import load_rulebook
 from chargebook.rulebook.toml import parsed
@@ -43,8 +44,6 @@ def start(
     keyed: tuple[Path, Path] | None,
 ) -> None:
     """`subject` is a kind, with what is live and what is new. With no book, one is invented."""
-    if path.exists() and not (path.is_dir() and not any(path.iterdir())):
-        raise OutputError(f"{path} exists; choose another name.")
     asked = text_of(request).strip() if request else "Say what must change, and why."
     texts = {REQUIREMENTS: _REQUIREMENTS.format(request=asked), "hooks.md": _HOOKS}
     texts |= {
@@ -68,7 +67,7 @@ def start(
             raise ChargebookError("This change needs a book of its own: give --book and --key.")
     if keyed and not (keyed[0].is_dir() and keyed[1].is_file()):
         raise ChargebookError("--book is a folder, and --key a file.")
-    try:
+    with filling(path):
         for name, text in texts.items():
             (path / name).parent.mkdir(parents=True, exist_ok=True)
             (path / name).write_text(text, "utf-8", "replace", newline="\n")
@@ -82,8 +81,6 @@ def start(
         elif subject:
             notes = books.chosen_wordings((), None) if subject[0] == READER else None
             books.write(path / BOOK, path / KEY, _GENERATED_CASES, notes)
-    except OSError as error:
-        raise OutputError(f"{path} cannot be written: {error.strerror or error}.") from error
 
 
 def _written(kind: str, given: str) -> str:

@@ -1,6 +1,7 @@
 """The command line: parse, call one use case, render."""
 
 import io
+import signal
 import sys
 
 from chargebook.cli.commands import app
@@ -9,4 +10,6 @@ from chargebook.cli.commands import app
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
+    # Stopped as by Ctrl-C, a command removes what it has not finished writing.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     app(prog_name="chargebook")

@@ -1,6 +1,5 @@
 """The commands and their options. Nothing heavy is imported until one runs."""
 
-import tomllib
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -70,10 +69,12 @@ def _start(
     """
     if not CONFIG.is_file():
         return
+    from chargebook.rulebook.toml import parsed
+
     try:
-        written = tomllib.loads(CONFIG.read_text(encoding="utf-8-sig"))
-    except (OSError, ValueError) as error:
-        context.fail(f"{CONFIG} cannot be read as UTF-8 TOML: {error}")
+        written = parsed(CONFIG, chargebook.ChargebookError)
+    except chargebook.ChargebookError as error:
+        context.fail(str(error))
     settings = {name.replace("-", "_").lower(): str(value) for name, value in written.items()}
     for name in sorted(set(settings) - set(_SETTINGS)):
         context.fail(f"{CONFIG}: {name!r} is not one of {', '.join(_SETTINGS)}")

@@ -183,8 +183,9 @@ def build(
 
     from chargebook.cli import running
     from chargebook.evidence import samples
+    from chargebook.reports import files
 
-    with running.guarded(None):
+    with running.guarded(None), files.filling(folder):
         charge = samples.write(folder, order or (), limits, at, witness, is_denied=deny)
     words = ["chargebook", "evidence", "verify", str(folder / "bundle.json"), "--pins", str(folder)]
     words += (

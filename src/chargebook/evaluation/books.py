@@ -25,7 +25,7 @@ from chargebook.notes.reader import Progress, no_progress
 from chargebook.notes.wordings import KIND_OF, SUBJECT_OF, Wording
 from chargebook.pipeline.run import open_book
 from chargebook.pipeline.settings import Settings
-from chargebook.reports.files import replacing
+from chargebook.reports.files import filling, replacing
 from chargebook.rulebook import engine
 from chargebook.sources.layout import REQUIRED
 
@@ -72,34 +72,27 @@ def write(
     folder = folder.resolve()
     if key.suffix.lower() != ".jsonl" or key.resolve() == folder:
         raise OutputError(f"The key is a file whose name ends in .jsonl, not {key}.")
-    if key.exists() or (folder.exists() and (not folder.is_dir() or any(folder.iterdir()))):
-        raise OutputError(f"{key if key.exists() else folder} exists already; choose another name.")
-    try:
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".") as scratch:
-            whole, piece, keys = (Path(scratch, name) for name in ("book", "piece", "key"))
-            whole.mkdir()
-            piece.mkdir()
-            for number, part in enumerate(_parts(cases, notes, Random(seed))):
-                progress("Generating cases", number * _PART_CASES, cases)
-                for name, columns in REQUIRED.items():
-                    rows = part.tables[name]
-                    table = pl.DataFrame(rows) if rows else pl.DataFrame(schema=columns)
-                    table.write_csv(piece / f"{name}.csv")
-                    with (whole / f"{name}.csv").open("ab") as file:
-                        table.write_csv(file, include_header=not number)
-                with keys.open("ab") as file:
-                    _key(piece, part).write_ndjson(file)
-            progress("Generating cases", cases, cases)
-            # The key may be meant for the book's own folder.
-            is_inside = key.resolve().parent == folder
-            with keys.open("rb") as made, replacing(whole / key.name if is_inside else key) as file:
-                shutil.copyfileobj(made, file)
-            folder.mkdir(exist_ok=True)
-            for each in whole.iterdir():
-                each.rename(folder / each.name)
-    except OSError as error:
-        raise OutputError(f"{folder} cannot be written: {error.strerror or error}.") from error
+    if key.exists():
+        raise OutputError(f"{key} exists already; choose another name.")
+    with filling(folder), tempfile.TemporaryDirectory(dir=folder, prefix=".") as scratch:
+        whole, piece, keys = (Path(scratch, name) for name in ("book", "piece", "key"))
+        whole.mkdir()
+        piece.mkdir()
+        for number, part in enumerate(_parts(cases, notes, Random(seed))):
+            progress("Generating cases", number * _PART_CASES, cases)
+            for name, columns in REQUIRED.items():
+                rows = part.tables[name]
+                table = pl.DataFrame(rows) if rows else pl.DataFrame(schema=columns)
+                table.write_csv(piece / f"{name}.csv")
+                with (whole / f"{name}.csv").open("ab") as file:
+                    table.write_csv(file, include_header=not number)
+            with keys.open("ab") as file:
+                _key(piece, part).write_ndjson(file)
+        progress("Generating cases", cases, cases)
+        for each in whole.iterdir():
+            each.rename(folder / each.name)
+        with keys.open("rb") as made, replacing(key) as file:
+            shutil.copyfileobj(made, file)
 
 
 def _key(folder: Path, part: _Part) -> pl.DataFrame:

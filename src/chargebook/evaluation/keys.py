@@ -10,6 +10,7 @@ from typing import Annotated, Any
 import polars as pl
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from chargebook.book import limits
 from chargebook.book.claims import CLAIMS, Effect, Kind
 from chargebook.book.errors import InputError, Problem
 from chargebook.book.money import currency_digits
@@ -126,7 +127,7 @@ def _read(path: Path, book: Book) -> pl.DataFrame:
             cases.setdefault(name.upper(), []).append(case)
     for row, written in _objects(path):
         try:
-            entry = _row(_Entry.model_validate(_parsed(written)), cases)
+            entry = _row(_Entry.model_validate(_parsed(written, source, row)), cases)
             if entry["case_no"] in rows:
                 raise ValueError(f"{entry['case']} is in the key twice")
             rows[entry["case_no"]] = entry | {"row": row}
@@ -145,7 +146,7 @@ def _objects(path: Path) -> list[tuple[int, Any]]:
         text = read_text(path)
         first = text.strip().partition("\n")[0].rstrip()
         if first.startswith("[") or (first.startswith("{") and not first.endswith("}")):
-            whole = _parsed(text)
+            whole = _parsed(text, legible(path))
             entries = whole if isinstance(whole, list) else whole.get("cases", [whole])
             return list(enumerate(entries if isinstance(entries, list) else [whole], start=1))
     except OSError as error:
@@ -156,10 +157,13 @@ def _objects(path: Path) -> list[tuple[int, Any]]:
     return [(row, line) for row, line in enumerate(text.split("\n"), start=1) if line.strip()]
 
 
-def _parsed(written: Any) -> Any:
+def _parsed(written: Any, source: str, row: int | None = None) -> Any:
+    if not isinstance(written, str):
+        return written
     try:
-        return json.loads(written, parse_float=Decimal) if isinstance(written, str) else written
-    except (ValueError, RecursionError) as error:
+        with limits.parsing(source, row):
+            return limits.shallow(json.loads(written, parse_float=Decimal), source, row)
+    except (ValueError, ArithmeticError) as error:
         raise ValueError(f"a key is a JSON object on each line, or one array: {error}") from error
 
 

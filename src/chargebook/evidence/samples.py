@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from chargebook.book.errors import ChargebookError, OutputError
+from chargebook.book.errors import ChargebookError
 from chargebook.evidence import fetching, shapes
 from chargebook.evidence.builder import CARD, ORDER, Builder
 from chargebook.evidence.primitives import InvalidError, Json, parse
@@ -39,14 +39,9 @@ def write(
     builder.checkpoint()
     contents = {"bundle.json": builder.bundle(len(placed) - 1), "pins.json": builder.pins()}
     contents[_LIST] = builder.fetch(f"{builder.witness_url}/{_LIST}", fetching.WITNESS)
-    try:
-        if folder.exists() and any(folder.iterdir()):
-            raise OutputError(f"{folder} is not empty; choose another name.")
-        (folder / _LIST).parent.mkdir(parents=True)
-        for name, content in contents.items():
-            (folder / name).write_bytes(content)
-    except OSError as error:
-        raise OutputError(f"{folder} cannot be written: {error.strerror}.") from error
+    (folder / _LIST).parent.mkdir(parents=True)
+    for name, content in contents.items():
+        (folder / name).write_bytes(content)
     return dict(builder.charge(placed[-1]))
 
 

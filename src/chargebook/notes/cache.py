@@ -52,4 +52,7 @@ class Cache:
         except (OSError, pl.exceptions.PolarsError) as error:
             _log.warning("Claims cannot be cached in %s: %s", self._folder, error)
             self._folder = None
+        finally:
+            with suppress(OSError):
+                unfinished.unlink()
         return self._folder is not None

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from chargebook.book import limits
 from chargebook.book.claims import DESCRIPTION, EFFECTS_ON, Kind
 from chargebook.book.errors import InputError, Problem
 
@@ -43,6 +44,8 @@ def load(*files: Path) -> list[Wording]:
     found, problems = [], []
     for file in files:
         try:
+            size = file.stat().st_size
+            limits.require_within(str(file), "the file", size, limits.MOST_WORDINGS_BYTES, "bytes")
             lines = file.read_text(encoding="utf-8-sig").split("\n")
         except (OSError, UnicodeError) as error:
             raise InputError([Problem(str(file), None, f"is not UTF-8 text: {error}")]) from error
@@ -78,6 +81,10 @@ def _parse(cells: list[str]) -> Wording:
     for value, choices in ((family, _FAMILIES), (tier, TIERS)):
         if value not in choices:
             raise ValueError(f"{value!r} is not one of {', '.join(choices)}")
+    if len(text) > limits.MOST_NOTE_CHARACTERS:
+        raise ValueError(
+            f"the text is past the limit of {limits.MOST_NOTE_CHARACTERS:,} characters"
+        )
     if re.search("[{}]", _SLOTS.sub("", text)):
         raise ValueError("the text has a brace that is not a known slot")
     if not claims and family in ("restored", "several"):

@@ -19,7 +19,7 @@ from chargebook.sources.mapping.model import UNKNOWN, Mapping, Table, Word
 from chargebook.sources.mapping.propose import Proposal, propose
 from chargebook.sources.mapping.samples import samples
 from chargebook.sources.processors import PROCESSORS
-from chargebook.sources.text import legible
+from chargebook.sources.text import JSON, legible
 
 _OPENING = """Columns are matched by title, and values in any letter case; `*` stands for any text.
 A value that means "ignore" leaves its row out. One that means "?" holds its case until you say."""
@@ -45,7 +45,7 @@ def proposed(paths: Sequence[Path], settings: Settings, currency: str | None) ->
     found = [
         sample
         for path in listed
-        if legible(path) not in known and path.suffix.lower() not in files.JSON
+        if legible(path) not in known and path.suffix.lower() not in JSON
         for sample in samples(path)
     ]
     if not found:

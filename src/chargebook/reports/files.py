@@ -1,5 +1,6 @@
 """Chooses a file's format, and writes it whole or not at all."""
 
+import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -72,3 +73,21 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
     finally:
         if unfinished.exists():
             unfinished.unlink()
+
+
+@contextmanager
+def filling(folder: Path) -> Iterator[None]:
+    """For a folder that is new or empty. A run that fails or is interrupted leaves it so."""
+    existed = folder.exists()
+    if existed and (not folder.is_dir() or any(folder.iterdir())):
+        raise OutputError(f"{folder} exists already; choose another name.")
+    try:
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            yield
+        except BaseException:
+            for each in folder.iterdir() if existed else filter(Path.exists, [folder]):
+                shutil.rmtree(each) if each.is_dir() else each.unlink()
+            raise
+    except OSError as error:
+        raise OutputError(f"{folder} cannot be written: {error.strerror or error}.") from error

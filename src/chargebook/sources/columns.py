@@ -4,6 +4,7 @@ import re
 
 import polars as pl
 
+from chargebook.book.limits import MOST_NOTE_CHARACTERS
 from chargebook.book.money import NO_CURRENCY
 from chargebook.book.tables import ATTRIBUTE
 from chargebook.notes.privacy import mask_cards, mask_people
@@ -12,7 +13,6 @@ from chargebook.sources.cells import Cells, shown
 from chargebook.sources.layout import REQUIRED
 
 REGISTER_AMOUNTS = ("disputed_amount", "chargeback_fee", "arbitration_fee")
-MOST_NOTE_CHARACTERS = 20_000
 
 _A_DESK = re.compile(r"\w+ (?:desk|team|services|department)", re.IGNORECASE)
 _SIDES = {"debit": "DR", "d": "DR", "db": "DR", "credit": "CR", "c": "CR"}

@@ -8,6 +8,7 @@ from itertools import islice
 
 import polars as pl
 
+from chargebook.book import limits
 from chargebook.sources.layout import (
     HEADER_WITHIN_ROWS,
     Header,
@@ -20,7 +21,7 @@ from chargebook.sources.layout import (
 
 SEPARATORS = ",;\t|"
 _TOP_CHARACTERS = 65_536
-_SPARE_COLUMNS = 2
+_SPARE_COLUMNS, _MOST_UNTITLED = 2, 100
 
 _Record = tuple[list[str], str | None]
 """A row's cells, and its fault."""
@@ -37,6 +38,11 @@ def read_delimited(
     header = recognised(found.get(separator), source, names)
     if header is None:
         return None
+    # Short rows are filled out in memory. Any cell that is written takes a character at least.
+    filled = header.width * text.count("\n") - len(text)
+    limits.require_within(
+        source, "what its short rows leave out", filled, limits.MOST_GRID_CELLS, "cells"
+    )
     body = _quickly(text, separator, header)
     if body is None:
         body = _carefully(text, separator, header)
@@ -59,9 +65,10 @@ def top_rows(text: str, separator: str) -> list[list[str]]:
 def _quickly(text: str, separator: str, header: Header) -> pl.DataFrame | None:
     """Polars reads a tidy file. It cannot say which row has a stray quote or an empty cell too
     many, so a file with any sign of those is left to `_carefully`."""
-    if text.startswith("\n") or not _is_well_quoted(text, separator):
-        return None
     width = max(header.width + _SPARE_COLUMNS, text[: text.find("\n")].count(separator) + 1)
+    is_top_heavy = width > header.width + _MOST_UNTITLED
+    if text.startswith("\n") or is_top_heavy or not _is_well_quoted(text, separator):
+        return None
     body = pl.read_csv(
         text.encode(),
         has_header=False,
@@ -140,7 +147,10 @@ def records_of(text: str, separator: str, one_line: Sequence[int] = ()) -> Itera
             cells = None
         if cells is None or any(map(swallowed_rows, range(len(cells)), cells)):
             lines.seek(start)
-            cells = lines.readline().replace('"', "").split(separator)
-            yield cells, "a quotation mark opens a cell and does not close it at the cell's end"
+            line = lines.readline()
+            fault = "a quotation mark opens a cell and does not close it at the cell's end"
+            if len(line) > csv.field_size_limit():
+                fault = f"a cell is past the limit of {csv.field_size_limit():,} characters"
+            yield line.replace('"', "").split(separator), fault
         else:
             yield cells, None

@@ -12,9 +12,8 @@ from chargebook.sources.pack import Pack, is_pack, parse_pack
 from chargebook.sources.parquet import read_parquet
 from chargebook.sources.processors import PROCESSORS
 from chargebook.sources.processors.documents import is_json, read_documents
-from chargebook.sources.text import legible, read_text
+from chargebook.sources.text import JSON, legible, read_text, require_fit_size
 
-JSON = {".json", ".jsonl", ".ndjson"}
 READ = {"", ".txt", ".csv", ".tsv", ".tab", ".psv", ".dat", ".parquet", ".pq", *JSON}
 READ |= {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -53,6 +52,7 @@ def _naturally(path: Path) -> list[str | int]:
 def read(path: Path, layouts: Sequence[Layout]) -> Iterator[Content]:
     source = legible(path)
     try:
+        require_fit_size(path)
         with path.open("rb") as file:
             start = file.read(4)
         if start in WORKBOOK_STARTS:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from chargebook.book.claims import Effect
 from chargebook.book.errors import InputError, Problem
+from chargebook.book.limits import MOST_NOTE_CHARACTERS
 from chargebook.notes.labelling import Labelled
 from chargebook.sources.delimited import SEPARATORS, records_of
 from chargebook.sources.layout import HEADER_WITHIN_ROWS, squeezed
@@ -45,6 +46,8 @@ def _rows(
             fault = "the row has more cells than the header; put quotes around the text"
         elif not text:
             fault = "the text is blank"
+        elif len(text) > MOST_NOTE_CHARACTERS:
+            fault = f"the note is past the limit of {MOST_NOTE_CHARACTERS:,} characters"
         elif squeezed(effect) not in (*_EFFECTS, *_NO_EFFECT):
             fault = f"{effect!r} is not one of {', '.join(Effect)} or none"
         if fault:

@@ -9,6 +9,7 @@ from itertools import islice
 
 import polars as pl
 
+from chargebook.book import limits
 from chargebook.book.errors import InputError, Problem
 from chargebook.book.tables import ATTRIBUTE
 
@@ -202,6 +203,9 @@ def recognised(header: Header | None, source: str, names: Sequence[str]) -> Head
     layout = header.layout
     if layout.is_wrong:
         raise WrongReportError(layout, source)
+    limits.require_within(
+        source, "the header", header.width, limits.MOST_COLUMNS, "columns", header.row
+    )
     keys = [squeezed(title) for title in header.titles]
     lacking = [repr(layout.columns[name].partition("|")[0]) for name in header.missing]
     faults = [f"{layout.title} lacks the column {each}" for each in lacking]

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
+from chargebook.book.limits import MOST_NOTE_CHARACTERS
 from chargebook.book.tables import ATTRIBUTE
 from chargebook.sources.layout import REQUIRED, TABLES, Header, best_header
 
@@ -127,7 +128,9 @@ def _keep(pack: Pack, key: str, value: str, number: int) -> None:
 
 def _continue_note(pack: Pack, line: str, number: int) -> None:
     if notes := pack.rows["notes"]:
-        notes[-1]["text"] = f"{notes[-1]['text']} {line}"
+        # Once past the limit it will be rejected, so the rest is not copied line after line.
+        if len(text := str(notes[-1]["text"])) <= MOST_NOTE_CHARACTERS:
+            notes[-1]["text"] = f"{text} {line}"
     else:
         pack.faults.append((number, "this line among the notes does not start with 'NOTE:'"))
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import polars as pl
 
+from chargebook.book import limits
 from chargebook.book.errors import InputError, Problem
 from chargebook.sources.layout import Layout, RawTable, best_header, raw_table, recognised
 
@@ -13,10 +14,13 @@ _FLOAT_DIGITS = 15
 
 def read_parquet(path: Path, source: str, layouts: Sequence[Layout]) -> RawTable | None:
     try:
-        titles = list(pl.scan_parquet(path, glob=False).collect_schema())
+        scan = pl.scan_parquet(path, glob=False)
+        titles = list(scan.collect_schema())
         header = recognised(best_header([titles], layouts), source, [path.stem])
         if header is None:
             return None
+        cells = scan.select(pl.len()).collect().item() * len(titles)
+        limits.require_within(source, "the table", cells, limits.MOST_PARQUET_CELLS, "cells")
         columns = pl.read_parquet(path, glob=False).get_columns()
         body = pl.DataFrame({str(index): _as_text(each) for index, each in enumerate(columns)})
     except pl.exceptions.PolarsError as error:

@@ -6,10 +6,10 @@ from typing import Any
 
 import polars as pl
 
+from chargebook.book import limits
 from chargebook.book.errors import InputError, Problem
 from chargebook.book.refusals import RECORDS, of_results
-from chargebook.sources.files import JSON
-from chargebook.sources.text import legible, read_text
+from chargebook.sources.text import JSON, legible, read_text
 
 
 def saved_refusals(path: Path) -> pl.DataFrame | None:
@@ -23,11 +23,11 @@ def saved_refusals(path: Path) -> pl.DataFrame | None:
         if text.strip() and '"refusals"' not in text and '"decision_type"' not in text:
             return None
         is_whole = path.suffix.lower() == ".json"
-        values = [
-            json.loads(each) for each in ([text] if is_whole else text.split("\n")) if each.strip()
-        ]
+        with limits.parsing(legible(path)):
+            parts = filter(str.strip, [text] if is_whole else text.split("\n"))
+            values = [limits.shallow(json.loads(each), legible(path)) for each in parts]
         return pl.DataFrame(_records(values), RECORDS)
-    except (OSError, ValueError, TypeError, RecursionError, pl.exceptions.PolarsError) as error:
+    except (OSError, ValueError, TypeError, pl.exceptions.PolarsError) as error:
         raise InputError(
             [Problem(legible(path), None, f"cannot be read as a report: {error}")]
         ) from error

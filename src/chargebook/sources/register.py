@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+from chargebook.book import limits
 from chargebook.book.errors import InputError, Problem
 from chargebook.sources.layout import squeezed
 from chargebook.sources.text import legible, read_text
@@ -17,13 +18,13 @@ def read_register(path: Path) -> tuple[Register, list[Problem]]:
     source = legible(path)
     try:
         # Numbers stay as they were written: a float would not be exact.
-        entries = json.loads(read_text(path), parse_float=str, parse_int=str, parse_constant=str)
+        decoder = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
+        with limits.parsing(source):
+            entries = limits.shallow(decoder.decode(read_text(path)), source)
     except json.JSONDecodeError as error:
         raise InputError(
             [Problem(source, error.lineno, f"this is not JSON: {error.msg}")]
         ) from error
-    except RecursionError as error:
-        raise InputError([Problem(source, None, "this JSON is nested too deeply")]) from error
     if not isinstance(entries, list):
         raise InputError([Problem(source, None, "the register must be a list, one object a case")])
     register: Register = {}

@@ -13,7 +13,7 @@ from chargebook.sources.general_ledger import lines as general_ledger
 from chargebook.sources.layout import TABLES, Layout, RawTable, WrongReportError
 from chargebook.sources.pack import Pack
 from chargebook.sources.processors import PROCESSORS
-from chargebook.sources.text import legible
+from chargebook.sources.text import JSON, legible
 
 KNOWN = (
     *TABLES.values(),
@@ -94,10 +94,10 @@ def _unrecognised(strangers: list[Path], named: Sequence[Path], found: Sorted) -
             if path.parent not in found.packs:
                 yield Problem(legible(path), None, "a register is read only beside its packs")
         elif path in named or shape(path) in expected:
-            is_json = path.suffix.lower() in files.JSON
+            is_json = path.suffix.lower() in JSON
             message = "this JSON holds no processor's disputes or transactions"
             yield Problem(legible(path), None, message if is_json else _STRANGER)
-        elif path.suffix.lower() not in files.JSON:
+        elif path.suffix.lower() not in JSON:
             yield Problem(legible(path), None, f"skipped: {_STRANGER}", "warning")
 
 
@@ -109,7 +109,7 @@ def _refused(
     supplied = {raw.name for each in found.processors.values() for raw in each}
     for path, error in wrong:
         (problem,) = error.problems
-        is_json = path.suffix.lower() in files.JSON
+        is_json = path.suffix.lower() in JSON
         if error.stands_for not in supplied or (path in named and not is_json):
             yield problem
         elif not is_json:

@@ -7,14 +7,42 @@ from pathlib import Path
 
 from bs4 import UnicodeDammit
 
+from chargebook.book import limits
+
+JSON = {".json", ".jsonl", ".ndjson"}
 _BASE: ContextVar[Path | None] = ContextVar("base", default=None)
 
 
 def read_text(path: Path) -> str:
     """The file in any encoding that Windows or a spreadsheet saves, with `\\n` ending each line."""
+    require_fit_size(path)
+    _require_short_lines(path)
     encodings = ["utf-8", "windows-1252", "latin-1"]
     text = UnicodeDammit(path.read_bytes() or b"\n", user_encodings=encodings).unicode_markup or ""
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
+def require_fit_size(path: Path) -> None:
+    size = path.stat().st_size
+    limits.require_within(legible(path), "the file", size, limits.MOST_FILE_BYTES, "bytes")
+
+
+def _require_short_lines(path: Path) -> None:
+    """Before the file is in memory. JSON is often saved on one line, and is allowed more."""
+    most = limits.MOST_JSON_LINE_BYTES if path.suffix.lower() in JSON else limits.MOST_LINE_BYTES
+    if path.stat().st_size <= most:
+        return
+    with path.open("rb") as file:
+        start = blocks = 0
+        while block := file.read(limits.MB):
+            ends = [at for at in (block.find(b"\n"), block.find(b"\r")) if at >= 0]
+            if blocks * limits.MB + min(ends, default=len(block)) - start > most:
+                file.seek(0)
+                row = 1 + sum(file.read(limits.MB).count(b"\n") for _ in range(blocks))
+                raise limits.past(legible(path), "the line", most, "bytes", row)
+            if ends:
+                start = blocks * limits.MB + max(block.rfind(b"\n"), block.rfind(b"\r")) + 1
+            blocks += 1
 
 
 def legible(value: object) -> str:

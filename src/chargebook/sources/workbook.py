@@ -1,5 +1,7 @@
 """Spreadsheets: each sheet may be one of the tables."""
 
+import zipfile
+import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -16,10 +18,22 @@ from chargebook.sources.layout import (
     raw_table,
     recognised,
 )
+from chargebook.sources.unpacking import require_bounded
+
+# The zip module raises the last three for a part that is encrypted, cut short or misplaced.
+_DAMAGE = (
+    fastexcel.FastExcelError,
+    zipfile.BadZipFile,
+    zlib.error,
+    RuntimeError,
+    EOFError,
+    ValueError,
+)
 
 
 def grids_of(path: Path, file: str) -> dict[str, pl.DataFrame]:
     try:
+        require_bounded(path, file)
         workbook = fastexcel.read_excel(path.read_bytes())
         return {
             sheet: workbook.load_sheet(
@@ -27,7 +41,7 @@ def grids_of(path: Path, file: str) -> dict[str, pl.DataFrame]:
             ).to_polars()
             for sheet in workbook.sheet_names
         }
-    except fastexcel.FastExcelError as error:
+    except _DAMAGE as error:
         message = "this workbook is damaged or protected by a password; save it again as XLSX"
         raise InputError([Problem(file, None, message)]) from error
 

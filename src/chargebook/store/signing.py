@@ -13,6 +13,8 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey,
 from platformdirs import user_config_path
 
 from chargebook.book.errors import ChargebookError
+from chargebook.book.limits import require_within
+from chargebook.sources.text import read_text
 from chargebook.store.log import BrokenError
 
 Signed = dict[str, Any]
@@ -83,8 +85,8 @@ def checkpoint_in(text: str, name: str) -> Signed:
 
 def _read(path: Path) -> str:
     try:
-        with path.open(encoding="utf-8-sig", errors="replace") as file:
-            return file.read(_MOST_BYTES)
+        require_within(str(path), "the file", path.stat().st_size, _MOST_BYTES, "bytes")
+        return read_text(path)
     except OSError as error:
         raise ChargebookError(f"{path} cannot be read: {error.strerror}.") from error
 

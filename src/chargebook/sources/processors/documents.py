@@ -10,6 +10,7 @@ from typing import Any
 
 import polars as pl
 
+from chargebook.book import limits
 from chargebook.book.errors import InputError, Problem
 from chargebook.book.money import currency_digits
 from chargebook.sources.layout import Layout, RawTable, WrongReportError
@@ -32,7 +33,7 @@ def read_documents(text: str, source: str, claims: Sequence[Claim]) -> list[RawT
     rows: dict[str, list[dict[str, Any]]] = defaultdict(list)
     layouts: dict[str, Layout] = {}
     try:
-        found = (records for value in _values(text) for records in _claimed(value, claims))
+        found = (records for value in _values(text, source) for records in _claimed(value, claims))
         number = 0
         for records in found:
             number += not _is_envelope(records)
@@ -42,8 +43,6 @@ def read_documents(text: str, source: str, claims: Sequence[Claim]) -> list[RawT
     except json.JSONDecodeError as error:
         message = f"this JSON is damaged or cut short: {error.msg}"
         raise InputError([Problem(source, error.lineno, message)]) from error
-    except RecursionError as error:
-        raise InputError([Problem(source, None, "this JSON is nested too deeply")]) from error
     right = [each for each in layouts.values() if not each.is_wrong]
     wrong = [each for each in layouts.values() if each.is_wrong]
     if wrong and not any(each.required for each in right):
@@ -51,12 +50,16 @@ def read_documents(text: str, source: str, claims: Sequence[Claim]) -> list[RawT
     return [_table(layout, rows[layout.title], source) for layout in right]
 
 
-def _values(text: str) -> Iterator[Any]:
+def _values(text: str, source: str) -> Iterator[Any]:
     # Numbers stay as they were written: a float would not be exact.
     decoder = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
     end = 0
     while (between := _BETWEEN.match(text, end)) and between.end() < len(text):
-        value, end = decoder.raw_decode(text, between.end())
+        try:
+            value, end = decoder.raw_decode(text, between.end())
+            limits.shallow(value, source)
+        except (RecursionError, InputError) as error:
+            raise limits.too_deep(source, text.count("\n", 0, between.end()) + 1) from error
         yield value
 
 

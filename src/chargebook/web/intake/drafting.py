@@ -22,6 +22,7 @@ from chargebook.sources.mapping.model import FIELDS, IGNORE, OPEN, SAME, UNKNOWN
 from chargebook.sources.mapping.samples import Sample, samples
 from chargebook.sources.pack import Pack
 from chargebook.sources.sorting import KNOWN
+from chargebook.sources.text import JSON
 
 _CASES_TRIED, _PROBLEMS_TRIED = 6, 8
 
@@ -163,7 +164,7 @@ def _recognised(path: Path, layouts: Sequence[Layout], *, is_mappable: bool) -> 
     faults = [e.problems[0] if isinstance(e, InputError) else e for e in found]
     reason = next((e.message for e in faults if isinstance(e, Problem)), "no known records")
     is_wrong_report = any(isinstance(each, WrongReportError) for each in found)
-    if is_mappable and not is_wrong_report and path.suffix.lower() in files.READ - files.JSON:
+    if is_mappable and not is_wrong_report and path.suffix.lower() in files.READ - JSON:
         try:
             if rows := sum(each.columns[0].cells.len() for each in samples(path)):
                 return Recognised(path.name, "your own export", rows, is_mapped=True)
