@@ -175,3 +175,10 @@ def test_a_statement_that_lies_among_the_five_tables_is_skipped(book):
     table("book/bank.csv", JOURNAL, "03/04/2026,J1,Bank,Chargeback,1.00,")
     result = by_columns(book)
     assert (result.general_ledger, [e.severity for e in result.problems]) == (None, ["warning"])
+
+
+@pytest.mark.parametrize("placeholder", ["nan", "N/A"])
+def test_a_placeholder_for_an_amount_is_a_bad_row(stripe, placeholder):
+    books = journals((3, "Chargebacks", "Stripe clearing", "du_1", placeholder))
+    found = by_columns(stripe, books, as_at="2026-03-31").problems
+    assert [(each.row, each.message) for each in found] == [(n, "Amount is empty") for n in (2, 3)]

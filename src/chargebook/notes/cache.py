@@ -23,7 +23,7 @@ class Cache:
         files = list(folder.glob("*.parquet")) if folder else []
         parts = [self._known]
         for file in files:
-            with suppress(OSError, pl.exceptions.PolarsError):
+            with suppress(OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException):
                 part = pl.read_parquet(file, glob=False)
                 parts += [part] if part.schema == schema else []
         self._known = pl.concat(parts).unique("key")

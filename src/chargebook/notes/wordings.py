@@ -6,6 +6,7 @@ from pathlib import Path
 
 from chargebook.book import limits
 from chargebook.book.claims import DESCRIPTION, EFFECTS_ON, Kind
+from chargebook.book.decoding import decoded
 from chargebook.book.errors import InputError, Problem
 
 SLOT = re.compile(r"\{(\w+)\}")
@@ -46,9 +47,10 @@ def load(*files: Path) -> list[Wording]:
         try:
             size = file.stat().st_size
             limits.require_within(str(file), "the file", size, limits.MOST_WORDINGS_BYTES, "bytes")
-            lines = file.read_text(encoding="utf-8-sig").split("\n")
-        except (OSError, UnicodeError) as error:
-            raise InputError([Problem(str(file), None, f"is not UTF-8 text: {error}")]) from error
+            lines = decoded(file.read_bytes()).split("\n")
+        except OSError as error:
+            message = f"cannot be read: {error.strerror}"
+            raise InputError([Problem(str(file), None, message)]) from error
         for row, line in enumerate(lines, start=1):
             try:
                 found += [_parse(line.strip().split("\t"))] if line.strip() else []
@@ -76,7 +78,7 @@ def label_of(effect: str, subject: str, day: str | None) -> Label:
 def _parse(cells: list[str]) -> Wording:
     if len(cells) not in (3, 4):
         raise ValueError("a line is LABEL, TIER, TEXT and perhaps CLAIMS, with tabs between")
-    family, tier, text, claims = (each.strip() for each in [*cells, ""][:4])
+    family, tier, text, claims = (_unquoted(each.strip()) for each in [*cells, ""][:4])
     family, tier = family.lower(), tier.lower()
     for value, choices in ((family, _FAMILIES), (tier, TIERS)):
         if value not in choices:
@@ -95,6 +97,11 @@ def _parse(cells: list[str]) -> Wording:
         claims = f"{family} {subject} {'DATE' if '{DATE}' in text else '-'}"
     labels = (_label(claim.split(), text) for claim in claims.split(";") if claim.strip())
     return Wording(family, tier, text, tuple(labels))
+
+
+def _unquoted(cell: str) -> str:
+    """A spreadsheet puts quotes round a cell that has a comma or a quote."""
+    return cell[1:-1].replace('""', '"') if re.fullmatch(r'"(?:[^"]|"")*+"', cell) else cell
 
 
 def _label(words: list[str], text: str) -> Label:

@@ -11,7 +11,7 @@ from chargebook.sources.amounts import DecimalMark, parse_amounts
 from chargebook.sources.dates import parse_dates
 from chargebook.sources.layout import RawTable, squeezed
 
-_PLACEHOLDERS = [
+PLACEHOLDERS = [
     "-",
     "--",
     "\u2014",
@@ -99,7 +99,7 @@ class Cells:
 
     def _texts(self, column: str) -> pl.Series:
         texts = self.frame[column]
-        return texts if column in self._raw.layout.required else texts.replace(_PLACEHOLDERS, None)
+        return texts if column in self._raw.layout.required else texts.replace(PLACEHOLDERS, None)
 
     def _take(self, column: str, name: str, parsed: pl.DataFrame) -> None:
         self.frame = self.frame.with_columns(why=parsed["fault"])

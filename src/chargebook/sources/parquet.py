@@ -10,6 +10,7 @@ from chargebook.book.errors import InputError, Problem
 from chargebook.sources.layout import Layout, RawTable, best_header, raw_table, recognised
 
 _FLOAT_DIGITS = 15
+DAMAGE = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
 
 
 def read_parquet(path: Path, source: str, layouts: Sequence[Layout]) -> RawTable | None:
@@ -23,7 +24,7 @@ def read_parquet(path: Path, source: str, layouts: Sequence[Layout]) -> RawTable
         limits.require_within(source, "the table", cells, limits.MOST_PARQUET_CELLS, "cells")
         columns = pl.read_parquet(path, glob=False).get_columns()
         body = pl.DataFrame({str(index): _as_text(each) for index, each in enumerate(columns)})
-    except pl.exceptions.PolarsError as error:
+    except DAMAGE as error:
         raise InputError(
             [Problem(source, None, f"this Parquet file is damaged: {error}")]
         ) from error

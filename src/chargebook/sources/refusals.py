@@ -9,6 +9,7 @@ import polars as pl
 from chargebook.book import limits
 from chargebook.book.errors import InputError, Problem
 from chargebook.book.refusals import RECORDS, of_results
+from chargebook.sources.parquet import DAMAGE
 from chargebook.sources.text import JSON, legible, read_text
 
 
@@ -27,7 +28,7 @@ def saved_refusals(path: Path) -> pl.DataFrame | None:
             parts = filter(str.strip, [text] if is_whole else text.split("\n"))
             values = [limits.shallow(json.loads(each), legible(path)) for each in parts]
         return pl.DataFrame(_records(values), RECORDS)
-    except (OSError, ValueError, TypeError, pl.exceptions.PolarsError) as error:
+    except (OSError, ValueError, TypeError, *DAMAGE) as error:
         raise InputError(
             [Problem(legible(path), None, f"cannot be read as a report: {error}")]
         ) from error

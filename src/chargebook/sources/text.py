@@ -1,25 +1,21 @@
-"""Bytes as text."""
+"""A file's text, and its name."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
 
-from bs4 import UnicodeDammit
-
 from chargebook.book import limits
+from chargebook.book.decoding import decoded
 
 JSON = {".json", ".jsonl", ".ndjson"}
 _BASE: ContextVar[Path | None] = ContextVar("base", default=None)
 
 
 def read_text(path: Path) -> str:
-    """The file in any encoding that Windows or a spreadsheet saves, with `\\n` ending each line."""
     require_fit_size(path)
     _require_short_lines(path)
-    encodings = ["utf-8", "windows-1252", "latin-1"]
-    text = UnicodeDammit(path.read_bytes() or b"\n", user_encodings=encodings).unicode_markup or ""
-    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+    return decoded(path.read_bytes())
 
 
 def require_fit_size(path: Path) -> None:

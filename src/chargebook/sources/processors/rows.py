@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import polars as pl
 
 from chargebook.sources.assemble import TOTAL
-from chargebook.sources.cells import Cells, Spelling, shown
+from chargebook.sources.cells import PLACEHOLDERS, Cells, Spelling, shown
 from chargebook.sources.layout import RawTable
 
 Row = SimpleNamespace
@@ -60,6 +60,8 @@ class Dated:
         cells.frame = cells.frame.filter(wanted)
         for name in needed:
             written = pl.col(f"written_{name}" if name in layout.dates else name)
+            if name not in layout.required:
+                written = written.replace(PLACEHOLDERS, None)
             cells.reject(written.is_null() & pl.col("fault").is_null(), f"{name} is empty")
         for name in layout.references:
             message = "{} {} was rounded by a spreadsheet; use the file as it was downloaded"
