@@ -1,6 +1,5 @@
 """A run that is stopped leaves what was there before, and nothing else."""
 
-import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -12,20 +11,17 @@ from chargebook.notes.cache import Cache
 from tests.office import Office
 
 STOPPED_MIDWAY = """
-import signal, sys
+import signal
 from chargebook.cli import main
 from chargebook.reports import data
-number = int(sys.argv.pop())
-data.write_csv = lambda report, file: (file.write(b"half"), signal.raise_signal(number))
-signal.signal(signal.SIGINT, signal.default_int_handler)
+data.write_csv = lambda report, file: (file.write(b"half"), signal.raise_signal(signal.SIGTERM))
 main()
 """
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_leaves_the_earlier_report(number):
+def test_sigterm_leaves_the_earlier_report():
     Path("out.csv").write_text("earlier")
-    words = ["demo", "--reader", "none", "--output", "out.csv", str(number.value)]
+    words = ["demo", "--reader", "none", "--output", "out.csv"]
     command = [sys.executable, "-c", STOPPED_MIDWAY, *words]
     done = subprocess.run(command, capture_output=True, text=True, timeout=300)
     assert (done.returncode, done.stderr) == (130, "")

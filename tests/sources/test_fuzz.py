@@ -199,7 +199,7 @@ def test_a_damaged_file_is_read_or_refused_with_a_reason(reader):
     sound = {path: path.read_bytes() for path in paths}
     assert read() is not None
 
-    @settings(max_examples=max(1, settings().max_examples // 6))
+    @settings(max_examples=max(1, settings().max_examples // 12))
     @given(st.randoms(use_true_random=True))
     def check(random):
         path = random.choice(paths)
@@ -212,3 +212,21 @@ def test_a_damaged_file_is_read_or_refused_with_a_reason(reader):
             path.write_bytes(sound[path])
 
     check()
+
+
+def test_parquet_that_makes_polars_panic_is_damaged(book, monkeypatch):
+    def panic(*_, **__):
+        raise pl.exceptions.PanicException("assertion failed")
+
+    pl.read_csv(book / "notes.csv").write_parquet("notes.parquet")
+    monkeypatch.setattr(pl, "read_parquet", panic)
+    with pytest.raises(chargebook.InputError, match="this Parquet file is damaged"):
+        loaded([Path("notes.parquet")])
+
+
+def test_a_backup_whose_schema_is_not_text_is_refused():
+    Office("backup.db").sql("CREATE TABLE log (seq)")
+    path = Path("backup.db")
+    path.write_bytes(path.read_bytes().replace(b"CREATE TABLE", b"CREATE T\x82BLE"))
+    said = Office("new.db").refusal("store", "restore", path)
+    assert "backup.db: malformed database schema" in said

@@ -1,6 +1,7 @@
 """The two servers: the workbench with its API, and the tools for agents."""
 
 import os
+import signal
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -182,6 +183,8 @@ def mcp(
     from chargebook.pipeline.readers import checked
     from chargebook.store.database import opened
 
+    # It writes no files, and an orderly stop would wait for its next line of input.
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
     with running.guarded(None), ExitStack() as stack, suppress(KeyboardInterrupt):
         settings = options.settings_of(given | {"reader": checked(reader)})
         # A person's own sign-in is never lent to an agent.

@@ -21,7 +21,7 @@ from chargebook.sources.layout import (
 
 SEPARATORS = ",;\t|"
 _TOP_CHARACTERS = 65_536
-_SPARE_COLUMNS, _MOST_UNTITLED = 2, 100
+_SPARE_COLUMNS, _MANY_COLUMNS = 2, 100
 
 _Record = tuple[list[str], str | None]
 """A row's cells, and its fault."""
@@ -38,11 +38,11 @@ def read_delimited(
     header = recognised(found.get(separator), source, names)
     if header is None:
         return None
-    # Short rows are filled out in memory. Any cell that is written takes a character at least.
-    filled = header.width * text.count("\n") - len(text)
-    limits.require_within(
-        source, "what its short rows leave out", filled, limits.MOST_GRID_CELLS, "cells"
-    )
+    if header.width > _MANY_COLUMNS:
+        # Short rows are filled out in memory. Any cell that is written takes a character at least.
+        filled = header.width * text.count("\n") - len(text)
+        what = "what its short rows leave out"
+        limits.require_within(source, what, filled, limits.MOST_GRID_CELLS, "cells")
     body = _quickly(text, separator, header)
     if body is None:
         body = _carefully(text, separator, header)
@@ -66,7 +66,7 @@ def _quickly(text: str, separator: str, header: Header) -> pl.DataFrame | None:
     """Polars reads a tidy file. It cannot say which row has a stray quote or an empty cell too
     many, so a file with any sign of those is left to `_carefully`."""
     width = max(header.width + _SPARE_COLUMNS, text[: text.find("\n")].count(separator) + 1)
-    is_top_heavy = width > header.width + _MOST_UNTITLED
+    is_top_heavy = width > header.width + _MANY_COLUMNS
     if text.startswith("\n") or is_top_heavy or not _is_well_quoted(text, separator):
         return None
     body = pl.read_csv(

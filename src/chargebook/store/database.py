@@ -166,6 +166,10 @@ def _engine(url: URL) -> Engine:
 
 
 def _set_up_sqlite(connection: Any, _: object) -> None:
-    for pragma in ("synchronous = FULL", "fullfsync = ON", "secure_delete = ON"):
-        connection.execute(f"PRAGMA {pragma}")
+    try:
+        for pragma in ("synchronous = FULL", "fullfsync = ON", "secure_delete = ON"):
+            connection.execute(f"PRAGMA {pragma}")
+    except UnicodeDecodeError as error:
+        # SQLite's complaint quotes the damaged bytes.
+        raise connection.DatabaseError("malformed database schema") from error
     connection.execute("PRAGMA cache_size = -131072")
