@@ -2,12 +2,12 @@
 
 import re
 import sys
-import tempfile
 from contextlib import nullcontext
 from pathlib import Path
 
+from chargebook.book.decoding import decoded
 from chargebook.book.errors import ChargebookError
-from chargebook.sources.text import legible, read_text
+from chargebook.sources.text import legible
 
 MOST_BYTES = 40_000
 _CONTROLS = re.compile("[\x01-\x08\x0e-\x1a\x1c-\x1f]")
@@ -20,11 +20,9 @@ def read_request(path: Path) -> str:
     try:
         with nullcontext(sys.stdin.buffer) if is_piped else path.open("rb") as file:
             data = file.read(MOST_BYTES + 1)
-        with tempfile.TemporaryDirectory() as scratch:
-            (copy := Path(scratch, "request")).write_bytes(data)
-            text = read_text(copy)
     except OSError as error:
         raise ChargebookError(f"{name} cannot be read: {error.strerror}.") from error
+    text = decoded(data)
     if "\0" in text or text.startswith("%PDF-") or len(_CONTROLS.findall(text)) > len(text) / 20:
         raise ChargebookError(f"{name} is not text. Save the request as plain text or Markdown.")
     if len(data) > MOST_BYTES:
