@@ -23,9 +23,14 @@ def main() -> None:
     ):
         book, alone, spread = (Path(scratch, name) for name in ("book", "a.parquet", "b.parquet"))
         measure("-m", "chargebook", "generate", book, "--cases", cases)
-        words = "-m", "chargebook", "reconcile", book, "--no-cache", "-o"
-        one, _ = measure(*words, alone)
-        many, _ = measure(*words, spread, "--cluster", cluster.scheduler_address)
+
+        def timed(output: Path, *more: str) -> float:
+            # Each side starts with its model prepared, and knowing none of the book's notes.
+            cache = "--cache-dir", output.with_suffix("")
+            measure("-m", "chargebook", "demo", *cache, "-o", output)
+            return measure("-m", "chargebook", "reconcile", book, *cache, "-o", output, *more)[0]
+
+        one, many = timed(alone), timed(spread, "--cluster", cluster.scheduler_address)
         same = sum(
             ours == theirs
             for ours, theirs in zip(
