@@ -2,7 +2,7 @@
 
 python -m benchmarks.audit [FILE...]
 
-Nothing was fitted to `left-out.jsonl`. `seed.jsonl` helped to choose the method.
+Nothing was fitted or tuned to the two `left-out` sets. `seed.jsonl` helped to choose the method.
 """
 
 import json
@@ -18,6 +18,7 @@ from chargebook.changes.audit.packet import Packet, assemble
 from chargebook.pipeline.settings import Settings
 
 SETS = Path(__file__).parents[1] / "training" / "requests"
+SCORED = [SETS / f"{name}.jsonl" for name in ("seed", "left-out", "left-out-documents")]
 LABELLED = [each for each in Kind if each not in (Kind.MISSING_FACT, Kind.OMISSION)]
 Request = dict[str, Any]
 
@@ -70,7 +71,7 @@ def report(name: str, requests: list[Request], packets: list[Packet]) -> None:
 
 def main() -> None:
     auditor = LocalAuditor(Encoder(Settings().cache_folder, None))
-    for path in map(Path, sys.argv[1:] or (SETS / "seed.jsonl", SETS / "left-out.jsonl")):
+    for path in map(Path, sys.argv[1:] or SCORED):
         requests = load(path)
         packets = [assemble(each["text"], [auditor.read(each["text"])]) for each in requests]
         report(path.name, requests, packets)

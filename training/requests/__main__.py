@@ -23,15 +23,23 @@ def main() -> None:
     options = parser.parse_args()
     np.savez(SHIPPED / DIFFERENCE, placeholders=np.zeros((0, WIDTH), np.float32))
     encoder = Encoder(Settings().cache_folder, options.model_dir)
-    sets = {name: load(SETS / f"{name}.jsonl") for name in WRITERS}
-    everything = [each for requests in sets.values() for each in requests]
+    sets = [load(SETS / f"{name}.jsonl") for name in WRITERS]
+    documents = load(SETS / "documents.jsonl")
+    everything = [each for requests in (*sets, documents) for each in requests]
     np.savez(HEADS, **fit(encoder, everything))
-    packets = []
-    for requests in sets.values():
+    packets = {}
+    for n, written in enumerate(sets):
+        # Only one set has documents, so every fold leaves out a share of it.
+        requests = written + documents[n :: len(sets)]
         others = [each for each in everything if each not in requests]
         auditor = LocalAuditor(encoder, fit(encoder, others))
-        packets += [assemble(each["text"], [auditor.read(each["text"])]) for each in requests]
-    report("each writer left out in turn", everything, packets)
+        for each in requests:
+            packets[each["id"]] = assemble(each["text"], [auditor.read(each["text"])])
+    for name, requests in (
+        ("short requests", everything[: -len(documents)]),
+        ("documents", documents),
+    ):
+        report(f"cross-validation, {name}", requests, [packets[each["id"]] for each in requests])
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """Fits the audit's heads to labelled requests."""
 
-from collections.abc import Sequence
-from itertools import pairwise
+from collections.abc import Iterator, Sequence
+from itertools import chain, pairwise
 
 import numpy as np
 from scipy.optimize import minimize
@@ -18,7 +18,7 @@ from chargebook.notes.base_model import Floats
 _FOLDS = 5
 _PENALTIES = {
     **{"meaning": 300, "together": 500, "joint": 100},
-    **{"context": 3, "shortlist": 1, "conflict": 1},
+    **{"context": 3, "shortlist": 1, "conflict": 1, "listing": 1},
 }
 
 
@@ -51,12 +51,15 @@ def fit(encoder: Encoder, requests: Sequence[Request]) -> dict[str, Floats]:
     conflicts = list(map(_conflicts, requests, texts))
     features.both_ways(encoder, [pair for each in texts for pair in each])
     read = learn("together", [features.both_ways(encoder, each) for each in texts], conflicts)
-    both = [np.hstack([a[some], b]) for a, some, b in zip(rows, kept, read, strict=True)]
+    rivals = map(features.rivals, texts, read)
+    both = [np.hstack([a[some], b]) for a, some, b in zip(rows, kept, rivals, strict=True)]
     learn("conflict", both, conflicts)
 
-    halves, starts = zip(*map(_joints, requests, said), strict=True)
+    openers, starts = zip(*chain(*map(_joints, requests, said)), strict=True)
+    halves = list(map(features.halves, openers))
     features.together(encoder, [pair for each in halves for pair in each])
-    learn("joint", [features.together(encoder, each) for each in halves], list(starts))
+    cuts = learn("joint", [features.together(encoder, each) for each in halves], list(starts))
+    learn("listing", list(map(features.listing, openers, cuts)), list(starts))
     return heads
 
 
@@ -77,17 +80,14 @@ def _conflicts(request: Request, pairs: list[tuple[str, str]]) -> list[list[bool
     return [[any(all(map(overlap, pair, each)) for each in either_way)] for pair in pairs]
 
 
-def _joints(request: Request, said: list[str]) -> tuple[list[tuple[str, str]], list[list[bool]]]:
+def _joints(request: Request, said: list[str]) -> Iterator[tuple[str, list[list[bool]]]]:
     """Of the joints before a statement's second or later part, the last one starts it."""
-    halves, starts = [], []
     for statement in said:
         at = sorted(statement.index(each) for each in request["part_quotes"] if each in statement)
         if at:
             joints = [start for start, _ in features.joints(statement)]
             last = {max((j for j in joints if a < j < b), default=None) for a, b in pairwise(at)}
-            halves += features.halves(statement)
-            starts += [[each in last] for each in joints]
-    return halves, starts
+            yield statement, [[each in last] for each in joints]
 
 
 def _logistic(rows: Floats, labels: Floats, penalty: float) -> Floats:

@@ -33,6 +33,8 @@ _ANNOUNCES = re.compile(
     r"(?:things|changes|items|asks|requests|pieces|deliverables|features|jobs|parts|tasks)\b"
 )
 _JOINT = re.compile(r"[,;:] (?:(?:and|then|plus) )*| (?:and|plus|\+) ")
+_THING = re.compile(r"(?i)(?:an?|some|\w+ing)\b")
+_QUALIFIES = re.compile(r"(?i)(?:which|that|so|but|with|because|as|if|when|where|it|we|I)\b")
 # Few requests in training are longer, and a long one must not have its conflicts discounted.
 _MOST_COUNTED = 6
 
@@ -54,6 +56,8 @@ def context(statements: Sequence[str], scores: Floats) -> Floats:
     padded, rows = np.pad(scores, ((1, 1), (0, 0))), []
     adds = [bool(_ADDS.search(each)) for each in statements]
     announced = any(map(_ANNOUNCES.search, statements))
+    bare = [each[-1] not in ".!?:" for each in statements] + [False]
+    first = scores[:, ROLES.index(FIRST_PART)].argmax()
     for n, statement in enumerate(statements):
         continues = bool(words[n] & words[n + 1])
         before, after = slice(max(0, n - 5), n), slice(n + 1, n + 6)
@@ -64,6 +68,8 @@ def context(statements: Sequence[str], scores: Floats) -> Floats:
                 *(continues and defines[n + 1], continues and figures[n + 1], np.mean(figures)),
                 *(adds[n], any(adds[after]), announced, repeated, statement.endswith(":")),
                 np.log(min(len(statements), _MOST_COUNTED)),
+                *(bare[n], bare[n] and bare[n - 1], bare[n] and bare[n + 1], n == first, n < first),
+                *(n == first + 1 and bare[n] and bare[first], np.log(max(len(statements), 8))),
                 *padded[n : n + 3].flat,
                 *scores[before].max(0, initial=-8),
                 *scores[after].max(0, initial=-8),
@@ -105,6 +111,17 @@ def both_ways(encoder: Encoder, texts: Sequence[tuple[str, str]]) -> Floats:
     return (together(encoder, texts) + together(encoder, [(b, a) for a, b in texts])) / 2
 
 
+def rivals(pairs: Sequence[tuple[str, str]], scores: Floats) -> Floats:
+    """Each pair's score beside the others': the more pairs are read, the more score by chance."""
+    odds, rows = scores[:, 0], []
+    for pair, own in zip(pairs, odds, strict=True):
+        sharing = [other != pair and not set(other).isdisjoint(pair) for other in pairs]
+        rows.append(
+            [own, odds.max(), odds.mean(), odds[sharing].max(initial=-6), np.log(len(odds))]
+        )
+    return np.array(rows, np.float32).reshape(-1, 5)
+
+
 def joints(statement: str) -> list[tuple[int, int]]:
     """The commas and conjunctions after which another piece of work could start."""
     return [each.span() for each in _JOINT.finditer(statement) if each.start()][:8]
@@ -112,3 +129,23 @@ def joints(statement: str) -> list[tuple[int, int]]:
 
 def halves(statement: str) -> list[tuple[str, str]]:
     return [(statement[:start], statement[start:]) for start, _ in joints(statement)]
+
+
+def listing(statement: str, scores: Floats) -> Floats:
+    """Each joint's score beside the others', and signs that the statement is a list."""
+    spans, odds, rows = joints(statement), scores[:, 0], []
+    marks = [statement[start:end] for start, end in spans]
+    for n, (start, end) in enumerate(spans):
+        comma, joins = "," in marks[n], len(marks[n]) > 2
+        closed = any("and" in each for each in marks[n + 1 :])
+        following = statement[end : spans[n + 1][0] if n + 1 < len(spans) else None]
+        preceding = statement[spans[n - 1][1] if n else 0 : start]
+        rows.append(
+            [
+                *(odds[n], odds[:n].max(initial=-6), odds[n + 1 :].max(initial=-6)),
+                *(comma, joins, comma and joins, comma and closed, ":" in marks[n], n == 0),
+                *(bool(each.match(following)) for each in (_THING, _QUALIFIES)),
+                *np.log1p([len(preceding.split()), len(following.split())]),
+            ]
+        )
+    return np.array(rows, np.float32).reshape(-1, 13)

@@ -2,7 +2,8 @@
 
 1. `meaning` scores each statement alone for each role, and `context` scores it among the others.
 2. `shortlist` picks pairs, `together` reads each pair as one input, and `conflict` weighs the two.
-3. `joint` finds further pieces of work inside a statement that introduces one.
+3. `joint` finds further pieces of work inside a statement that introduces one, and `listing`
+   weighs each among the others.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -18,8 +19,8 @@ from chargebook.notes.base_model import Floats
 
 HEADS = SHIPPED / "heads.npz"
 # In log odds, chosen by cross-validation. Faults come together, so the first must be the surest.
-_FIRST_FINDING, _FURTHER_FINDING = 0.5, -1.0
-_FURTHER_STATEMENT, _FURTHER_CLAUSE = -0.5, 1.0
+_FIRST_FINDING, _FURTHER_FINDING = 0.5, -1.5
+_FURTHER_STATEMENT, _FURTHER_CLAUSE = -0.5, 0.0
 
 
 def scored(head: Floats, rows: Floats) -> Floats:
@@ -63,7 +64,8 @@ class LocalAuditor:
         kept = features.shortlist(scored(self._heads["shortlist"], rows), len(said))
         texts = [(said[pairs[n][0]], said[pairs[n][1]]) for n in kept]
         read = scored(self._heads["together"], features.both_ways(self._encoder, texts))
-        scores = scored(self._heads["conflict"], np.hstack([rows[kept], read]))[:, 0]
+        both = np.hstack([rows[kept], features.rivals(texts, read)])
+        scores = scored(self._heads["conflict"], both)[:, 0]
         taken: set[str] = set()
         for n in np.argsort(-scores):
             if scores[n] > _FURTHER_FINDING and taken.isdisjoint(texts[n]):
@@ -72,7 +74,8 @@ class LocalAuditor:
 
     def _pieces(self, statement: str) -> Iterator[str]:
         rows = features.together(self._encoder, features.halves(statement))
-        scores, start = scored(self._heads["joint"], rows)[:, 0], 0
+        rows = features.listing(statement, scored(self._heads["joint"], rows))
+        scores, start = scored(self._heads["listing"], rows)[:, 0], 0
         for (end, after), score in zip(features.joints(statement), scores, strict=True):
             if score > _FURTHER_CLAUSE:
                 yield statement[start:end]
