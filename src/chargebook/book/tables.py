@@ -126,6 +126,7 @@ _SCHEMAS = {
     "notes": NOTES,
     "problems": _OWN_PROBLEMS,
 }
+TABLE_NAMES = tuple(_SCHEMAS)
 
 
 def conform(frame: pl.DataFrame, schema: Mapping[str, pl.DataType]) -> pl.DataFrame:

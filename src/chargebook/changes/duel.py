@@ -10,7 +10,6 @@ from pydantic import BaseModel
 from chargebook.book.results import RECONCILED
 from chargebook.changes import impact
 from chargebook.changes.folder import REQUIREMENTS, Folder
-from chargebook.changes.impact import ABSENT
 from chargebook.changes.replaying import Replay
 from chargebook.changes.thresholds import Threshold, numbers_in
 from chargebook.changes.variants import Variant, as_book, mishaps, smaller, variants_in
@@ -35,7 +34,7 @@ def declared(folder: Folder) -> set[Flip]:
 
 def on_a_book(replay: Replay, keyed: pl.DataFrame, allowed: set[Flip]) -> Counterexample | None:
     """A real break of the key's is shown as it is. Any other case is shrunk."""
-    book, is_quiet = replay.before.book, pl.col("verdict_after").is_in([RECONCILED, ABSENT])
+    book, is_quiet = replay.before.book, pl.col("verdict_after").is_in(impact.QUIET)
     keyed = keyed.head(book.cases.height).with_row_index("case_no")
     silenced = keyed.filter(
         pl.col("truth") != RECONCILED, pl.col("verdict") != RECONCILED, is_quiet

@@ -9,6 +9,8 @@ from chargebook.book.results import RECONCILED, RESULTS
 
 ABSENT = "ABSENT"
 """The verdict of a case that one side does not read at all."""
+QUIET = [RECONCILED, ABSENT]
+"""The verdicts that put nothing in the queue."""
 KEPT = ("case", "verdict", "currency", "gap_minor", "credit_owed_minor", "why")
 SCHEMA = {name: RESULTS[name] for name in KEPT}
 FLIPS = pl.col("verdict") != pl.col("verdict_after")
@@ -57,8 +59,8 @@ def summary(both: pl.DataFrame) -> dict[str, Any]:
     return {
         "cases": both.height,
         "flipped": both.filter(FLIPS).height,
-        "queue_before": both.filter(~pl.col("verdict").is_in([RECONCILED, ABSENT])).height,
-        "queue_after": both.filter(~pl.col("verdict_after").is_in([RECONCILED, ABSENT])).height,
+        "queue_before": both.filter(~pl.col("verdict").is_in(QUIET)).height,
+        "queue_after": both.filter(~pl.col("verdict_after").is_in(QUIET)).height,
         "moves": [
             row | {name: str(to_decimal(row[name], row["currency"])) for name in amounts}
             for row in groups.to_dicts()

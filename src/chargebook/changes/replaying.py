@@ -13,16 +13,14 @@ from chargebook.book.results import RECONCILED
 from chargebook.book.tables import Book
 from chargebook.changes import impact
 from chargebook.changes.folder import Folder
-from chargebook.changes.impact import ABSENT
 from chargebook.changes.subjects import READER, Sides
 from chargebook.evaluation import keys
-from chargebook.notes.reader import NoReader, Reader, no_progress
+from chargebook.notes.reader import no_progress
 from chargebook.pipeline import readers, run
 from chargebook.pipeline.settings import Settings
 
 BOOK, KEY = "cases/book", "cases/key.jsonl"
 _DAYS_BACK = (14, 7)
-_QUIET = [RECONCILED, ABSENT]
 
 
 class Side:
@@ -32,9 +30,7 @@ class Side:
         book = self.loaded.book
         as_at = pl.lit(settings.as_at) if settings.as_at else pl.col("as_at")
         self.book = replace(book, cases=book.cases.with_columns(as_at=as_at))
-        self._reader: Reader = (
-            readers.build(self._settings, no_progress) if book.notes.height else NoReader()
-        )
+        self._reader = readers.for_book(book, self._settings, no_progress)
 
     def results(self, book: Book) -> pl.DataFrame:
         """The book may be the other side's, whose rulebook has another name."""
@@ -89,7 +85,7 @@ class Replay:
 
     def metrics(self, keyed: pl.DataFrame) -> dict[str, Decimal]:
         """Each counts what the change brings about. A rate that the key cannot give is missing."""
-        was, now = (pl.col(each).is_in(_QUIET) for each in ("verdict", "verdict_after"))
+        was, now = (pl.col(each).is_in(impact.QUIET) for each in ("verdict", "verdict_after"))
         clean, real = (keyed.filter((pl.col("truth") == RECONCILED) == e) for e in (True, False))
         rates = {
             "false_escalation_rate": (clean.filter(was, ~now).height, clean.height),

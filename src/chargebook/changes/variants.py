@@ -7,10 +7,9 @@ from typing import Any
 import polars as pl
 
 from chargebook.book.money import to_decimal
-from chargebook.book.tables import Book
+from chargebook.book.tables import TABLE_NAMES, Book
 
 Row = dict[str, Any]
-_TABLES = ("cases", "events", "decisions", "postings", "notes", "problems")
 _SHOWN = {
     "events": ("id", "date", "stage", "status"),
     "decisions": ("id", "date", "stage", "for", "notice"),
@@ -70,14 +69,14 @@ class Variant:
 
 def variants_in(book: Book) -> list[Variant]:
     found: dict[int, list[tuple[str, Row]]] = {}
-    for table in _TABLES:
+    for table in TABLE_NAMES:
         for row in getattr(book, table).to_dicts():
             found.setdefault(row["case_no"], []).append((table, row))
     return [Variant(tuple(each)) for each in found.values()]
 
 
 def as_book(variants: Sequence[Variant], like: Book) -> Book:
-    rows: dict[str, list[Row]] = {table: [] for table in _TABLES}
+    rows: dict[str, list[Row]] = {table: [] for table in TABLE_NAMES}
     for number, variant in enumerate(variants):
         for table, row in variant.rows:
             rows[table].append(row | {"case_no": number, "row_no": len(rows[table])})

@@ -84,9 +84,8 @@ def _start(
     context.default_map |= {"reconcile": settings, "demo": settings}
     of_a_book = {name: value for name, value in settings.items() if name not in ("format", "limit")}
     context.default_map |= dict.fromkeys(
-        ("diagnose", "refusals", "import", "serve", "mcp"), of_a_book
+        ("diagnose", "refusals", "import", "serve", "mcp", "approve"), of_a_book
     )
-    context.default_map |= {"approve": of_a_book}
     context.default_map["change"] = dict.fromkeys(context.default_map["change"], of_a_book)
     context.default_map |= dict.fromkeys(("evaluate", "history", "map", "train"), shared)
 

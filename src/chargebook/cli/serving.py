@@ -79,8 +79,9 @@ def serve(
         name = f"[{host}]" if ":" in host else host
         common.say(f"chargebook is at {url or f'http://{name}:{listener.getsockname()[1]}'}")
         observing.log_as_json()
+        # Uvicorn raises a signal again once it has stopped.
         with suppress(KeyboardInterrupt):
-            serving.run(site, listener)
+            serving.server_of(site).run([listener])
 
 
 def _options(given: dict[str, Any]) -> "Options":

@@ -56,7 +56,7 @@ def write_off(
         for row in breaks.targets(work, to_write_off(wanted)):
             if row["status"] != standing.OPEN:
                 raise ChargebookError(f"{row['name']} has no open break.")
-            if (row["ruling"] or row["verdict"]) == HELD:
+            if row["shown"] == HELD:
                 raise ChargebookError(f"{row['name']} is held, so it has no gap to write off yet.")
             numbers.append(_on_a_case(work, WRITE_OFF, row, reason, day, {"code": code}))
         return numbers

@@ -12,7 +12,6 @@ import json
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from importlib import metadata
-from importlib.metadata import version
 
 from chargebook.book.errors import ChargebookError
 from chargebook.evidence import describing, fetching, online, shapes
@@ -97,15 +96,16 @@ class Verifier:
 
     def _begun(self, charge: shapes.Charge | None) -> Verdict:
         """It fails until a rule says otherwise."""
-        installed = metadata.distribution("chargebook").read_text("direct_url.json")
+        installed = metadata.distribution("chargebook")
+        origin = json.loads(installed.read_text("direct_url.json") or "{}")
         return Verdict(
             verdict=CODES[0],
             rule="C1",
             charge=Charge.model_validate(charge) if charge else None,
             mode="online" if self.is_online else "offline",
             checked_at=self.checked_at or f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}",
-            verifier=f"chargebook {version('chargebook')}",
-            verifier_commit=text_at(json.loads(installed or "{}"), "vcs_info", "commit_id"),
+            verifier=f"chargebook {installed.version}",
+            verifier_commit=text_at(origin, "vcs_info", "commit_id"),
         )
 
 

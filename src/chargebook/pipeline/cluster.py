@@ -11,19 +11,17 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
-from dataclasses import fields
 from typing import Any
 
 import polars as pl
 
 import chargebook
 from chargebook.book.errors import ChargebookError
-from chargebook.book.tables import ATTRIBUTE, Book
+from chargebook.book.tables import ATTRIBUTE, TABLE_NAMES, Book
 from chargebook.pipeline import readers, remote
 from chargebook.pipeline.settings import Settings
 
 Work = Callable[[Book], pl.DataFrame]
-_TABLES = tuple(each.name for each in fields(Book))
 _BATCHES_A_THREAD = 4
 _WAITING_A_THREAD = 2
 _log = logging.getLogger(__name__)
@@ -39,7 +37,7 @@ def spread(work: Work, book: Book, settings: Settings) -> Iterator[pl.DataFrame]
         waiting: deque[Any] = deque()
         for number, batch in enumerate(book.batches(size)):
             place = f"{folder}/{number}"
-            for name in _TABLES:
+            for name in TABLE_NAMES:
                 # No rule reads a case's open columns, and nothing has masked them.
                 table = getattr(batch, name).select(pl.exclude(f"^{ATTRIBUTE}(?s:.*)$"))
                 _write(table, f"{place}.{name}")
@@ -55,7 +53,7 @@ def _task(work: Work, place: str, version: str) -> str:
     if version != chargebook.__version__:
         raise ChargebookError(f"A worker has chargebook {chargebook.__version__}, not {version}.")
     try:
-        batch = Book(**{name: _read(f"{place}.{name}") for name in _TABLES})
+        batch = Book(**{name: _read(f"{place}.{name}") for name in TABLE_NAMES})
     except ChargebookError as error:
         raise ChargebookError(
             f"On a worker, {error}\nGive --scratch a folder or URL that every machine can reach."

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from chargebook.book.errors import ChargebookError
+from chargebook.book.tables import Book
 from chargebook.notes.floors import Floor
 from chargebook.notes.reader import NoReader, Progress, Reader
 from chargebook.pipeline.settings import Settings
@@ -69,6 +70,11 @@ def build(
         date_order=order,
         progress=progress,
     )
+
+
+def for_book(book: Book, settings: Settings, progress: Progress) -> Reader:
+    """A book with no notes needs no model."""
+    return build(settings, progress) if book.notes.height else NoReader()
 
 
 def _local(settings: Settings, progress: Progress, *, timed: bool) -> "LocalReader":

@@ -14,7 +14,7 @@ from chargebook.book.tables import Book
 from chargebook.guard.cases import reconciled
 from chargebook.notes import date_check
 from chargebook.notes.privacy import with_quotes
-from chargebook.notes.reader import NoReader, Progress, Reader, no_progress
+from chargebook.notes.reader import Progress, Reader, no_progress
 from chargebook.pipeline import cluster, readers
 from chargebook.pipeline.settings import Settings
 from chargebook.reports.report import Report
@@ -42,7 +42,7 @@ def report_on(loaded: Loaded, settings: Settings, progress: Progress = no_progre
         work = partial(_of_batch, rulebooks=loaded.rulebooks, settings=settings)
         batches = _counted(cluster.spread(work, book, settings), book, progress)
     else:
-        reader = _reader_for(book, settings, progress)
+        reader = readers.for_book(book, settings, progress)
         batches = results(book, loaded.rulebooks, reader, settings, progress)
     return Report(
         rulebook=", ".join(book.cases["rulebook"].unique(maintain_order=True)),
@@ -124,15 +124,11 @@ def _of_batch(
     batch: Book, rulebooks: dict[str, Rulebook], settings: Settings, reader: Reader | None = None
 ) -> pl.DataFrame:
     rulebook = rulebooks[batch.cases["rulebook"][0]]
-    reader = reader or _reader_for(batch, settings, no_progress)
+    reader = reader or readers.for_book(batch, settings, no_progress)
     claims = with_quotes(claims_of(batch, rulebook, reader, settings), batch.notes)
     return reconciled(
         rulebook, batch, claims, settings.as_at, timeline=settings.timeline, settings=settings.guard
     )
-
-
-def _reader_for(book: Book, settings: Settings, progress: Progress) -> Reader:
-    return readers.build(settings, progress) if book.notes.height else NoReader()
 
 
 def claims_of(book: Book, rulebook: Rulebook, reader: Reader, settings: Settings) -> pl.DataFrame:

@@ -77,7 +77,7 @@ def build(site: Site) -> FastAPI:
         secret_key=secrets.token_hex(32),
         session_cookie=f"{site.cookie}_page",
         max_age=600,
-        https_only=(site.options.url or "").startswith("https:"),
+        https_only=site.options.is_secure,
     )
     app.add_middleware(Gate, site=site)
     return app

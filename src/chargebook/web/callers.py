@@ -20,10 +20,6 @@ def is_program(request: Request) -> bool:
     return bool(request.scope["path"].startswith(("/api/", "/metrics", "/healthz", "/openapi")))
 
 
-def is_secure(request: Request) -> bool:
-    return (site_of(request).options.url or "").startswith("https:")
-
-
 def address(request: Request) -> str:
     return request.client.host if request.client else ""
 
@@ -33,7 +29,7 @@ def cookie_line(request: Request) -> str:
     line = (
         f"{site_of(request).cookie}={request.state.cookie}; {life}; Path=/; HttpOnly; SameSite=Lax"
     )
-    return line + "; Secure" * is_secure(request)
+    return line + "; Secure" * site_of(request).options.is_secure
 
 
 def csrf_token(request: Request) -> str:

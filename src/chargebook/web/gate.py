@@ -70,7 +70,7 @@ class Gate:
                 headers.update(
                     _HEADERS | {"cache-control": "no-cache" if is_static else "no-store"}
                 )
-                if callers.is_secure(request):
+                if site.options.is_secure:
                     headers["strict-transport-security"] = "max-age=31536000"
                 if request.state.cookie != sent and not (is_static or callers.is_program(request)):
                     headers.append("set-cookie", callers.cookie_line(request))

@@ -37,3 +37,7 @@ class Options:
     provider: Provider | None = None
     stripe_secrets: Sequence[str] = field(default=(), repr=False)
     adyen_keys: Sequence[bytes] = field(default=(), repr=False)
+
+    @property
+    def is_secure(self) -> bool:
+        return (self.url or "").startswith("https:")

@@ -1,6 +1,5 @@
 """Listens, and serves until it is stopped."""
 
-import signal
 import socket
 
 import uvicorn
@@ -40,9 +39,3 @@ def server_of(site: Site) -> uvicorn.Server:
         timeout_graceful_shutdown=30,
     )
     return uvicorn.Server(config)
-
-
-def run(site: Site, listener: socket.socket) -> None:
-    """Uvicorn raises a signal again once it has stopped. This lets the caller tidy up after it."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    server_of(site).run([listener])

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 import polars as pl
-from sqlalchemy import select
+from sqlalchemy import ColumnElement, select
 
 from chargebook.book import tables
 from chargebook.book.claims import CLAIMS
@@ -213,10 +213,14 @@ def read(work: Work, versions: Iterable[Mapping[str, Any]]) -> Dossiers:
     return Dossiers({"cases": nested.drop(ROWS), **rows})
 
 
-def every(work: Work) -> Iterator[Dossiers]:
+def every(
+    work: Work, *where: ColumnElement[bool], at_once: int = _CASES_AT_ONCE
+) -> Iterator[Dossiers]:
     """The store's cases as they are now, many at a time."""
     table = schema.cases.c
-    query = select(table.page, table.slot).where(table.page.is_not(None)).order_by(table.page)
+    query = (
+        select(table.page, table.slot).where(table.page.is_not(None), *where).order_by(table.page)
+    )
     versions = list(map(dict, work.connection.execute(query).mappings()))
-    for start in range(0, len(versions), _CASES_AT_ONCE):
-        yield read(work, versions[start : start + _CASES_AT_ONCE])
+    for start in range(0, len(versions), at_once):
+        yield read(work, versions[start : start + at_once])

@@ -81,11 +81,7 @@ def cited_by_strays(work: Work, raws: Sequence[RawTable]) -> pl.DataFrame:
     ids = pl.concat([no_keys(), *(each.to_series() for each in cited)]).drop_nulls()
     found = [Dossiers({})["events"].select("key", "id")]
     if ids.len():
-        table = schema.cases
-        query = select(table.c.page, table.c.slot).where(table.c.origin == OWN)
-        versions = work.connection.execute(query.order_by(table.c.page)).mappings().all()
-        for start in range(0, len(versions), _SEARCHED_AT_ONCE):
-            part = stored.read(work, map(dict, versions[start : start + _SEARCHED_AT_ONCE]))
+        for part in stored.every(work, schema.cases.c.origin == OWN, at_once=_SEARCHED_AT_ONCE):
             rows = pl.concat(part[each].select("key", "id") for each in ("events", "decisions"))
             found.append(rows.filter(pl.col("id").is_in(ids.implode())))
     return pl.concat(found)
