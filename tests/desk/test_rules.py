@@ -1,11 +1,15 @@
 import json
 import re
 import shutil
+from datetime import date
 from pathlib import Path
 
 import pytest
 
+from chargebook.desk import overview
+from chargebook.desk.access import Desk
 from chargebook.store.contents import digest
+from chargebook.store.database import opened
 from tests.helpers import append, edit
 from tests.office import on_sqlite
 from tests.records import dispute, saved, table, transaction
@@ -137,3 +141,18 @@ def test_no_other_way_brings_in_a_rulebook(ruled):
     ruled.do("change", "rollback", change, "--reason=No")
     ruled.do("undo", later, "--reason=Wrong")
     assert ruled.verdicts() == before
+
+
+@on_sqlite
+def test_the_overview_follows_a_change_and_its_rollback(ruled):
+    def open_breaks():
+        with opened(ruled.location) as store:
+            found = overview.figures(Desk(store), date.today())
+        return sum(each["breaks"] + each["held"] for each in found["currencies"])
+
+    before = open_breaks()
+    edit(Path("change/change.diff"), "5.00", "0.02")
+    change = ruled.get("change", "adopt", "change")["change"]
+    assert open_breaks() == before - 2
+    ruled.do("change", "rollback", change, "--reason=No")
+    assert open_breaks() == before

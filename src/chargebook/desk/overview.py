@@ -19,7 +19,10 @@ _CASES = schema.cases.c
 _IS_THERE, _IS_OPEN = _CASES.page.is_not(None), _CASES.status == standing.OPEN
 _WEEKS, _MOST_LISTED = 26, 8
 _AGES = ((0, 7), (8, 30), (31, 60), (61, 90), (91, None))
-_CHANGES = (Kind.CREATED, Kind.IMPORTED, Kind.UNDONE, Kind.REVIEWED, Kind.APPROVED, Kind.ERASED)
+_CHANGES = (
+    *(Kind.CREATED, Kind.IMPORTED, Kind.UNDONE, Kind.REVIEWED, Kind.APPROVED, Kind.ERASED),
+    *(Kind.RULES_CHANGED, Kind.REBUILT),
+)
 _last: dict[tuple[str, date], dict[str, Any]] = {}
 """The figures after the last event that could change them, since they take a pass over the book."""
 
@@ -27,7 +30,7 @@ _last: dict[tuple[str, date], dict[str, Any]] = {}
 def figures(desk: Desk, today: date) -> dict[str, Any]:
     """The currency with most cases comes first."""
     table = schema.log.c
-    is_change = table.kind.in_([each.value for each in (*_CHANGES, Kind.REBUILT)])
+    is_change = table.kind.in_([each.value for each in _CHANGES])
     last = select(table.hash).where(
         table.seq == select(func.max(table.seq)).where(is_change).scalar_subquery()
     )
