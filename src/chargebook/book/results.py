@@ -26,6 +26,8 @@ TOLERATED = "TOLERATED"
 AWAITED = "AWAITED"
 SHOWN = "SHOWN"
 OUT_OF_MATCH = (REVERSED, REVERSAL, SHOWN, AWAITED)
+FLAGS = (*RANKED, SUPPORTED, UNPOSTED, TOLERATED, *OUT_OF_MATCH)
+"""A line's `flag_no` is its flag's place here, so that of an exception is also its rank."""
 
 TONES = {
     **dict.fromkeys((RECONCILED, SUPPORTED, TOLERATED), "good"),

@@ -118,7 +118,7 @@ ROW_COUNTS = pl.Schema(
     {"table": pl.String(), **dict.fromkeys(("read", "used", "orphaned", "rejected"), pl.Int64())}
 )
 
-_SCHEMAS = {
+SCHEMAS = {
     "cases": CASES,
     "events": EVENTS,
     "decisions": DECISIONS,
@@ -126,18 +126,21 @@ _SCHEMAS = {
     "notes": NOTES,
     "problems": _OWN_PROBLEMS,
 }
-TABLE_NAMES = tuple(_SCHEMAS)
+TABLE_NAMES = tuple(SCHEMAS)
 
 
 def conform(frame: pl.DataFrame, schema: Mapping[str, pl.DataType]) -> pl.DataFrame:
     """The frame with the schema's columns, null where it has none, and then its attributes."""
-    missing = {name: pl.lit(None) for name in schema if name not in frame.columns}
     if not frame.width:
         return pl.DataFrame(schema=schema)
-    return frame.with_columns(**missing).select(
-        *(pl.col(name).cast(dtype) for name, dtype in schema.items()),
-        *(pl.nth(i) for i, name in enumerate(frame.columns) if name.startswith(ATTRIBUTE)),
-    )
+    own = frame.schema
+    changed = {
+        name: pl.col(name).cast(dtype) if name in own else pl.lit(None, dtype)
+        for name, dtype in schema.items()
+        if own.get(name) != dtype
+    }
+    attributes = [name for name in own if name.startswith(ATTRIBUTE)]
+    return (frame.with_columns(**changed) if changed else frame)[[*schema, *attributes]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -157,7 +160,7 @@ class Book:
         return cls(
             **{
                 name: _by_case(conform(tables.get(name, pl.DataFrame()), schema))
-                for name, schema in _SCHEMAS.items()
+                for name, schema in SCHEMAS.items()
             }
         )
 
@@ -166,7 +169,7 @@ class Book:
         """One book from several, with their cases and rows numbered afresh."""
         if len(books) == 1:
             return books[0]
-        tables: dict[str, list[pl.DataFrame]] = {name: [] for name in _SCHEMAS}
+        tables: dict[str, list[pl.DataFrame]] = {name: [] for name in SCHEMAS}
         cases_before = 0
         for book in books:
             for name, parts in tables.items():
@@ -183,7 +186,7 @@ class Book:
         """Some of the cases, numbered afresh."""
         kept = sorted(set(case_numbers))
         numbers = pl.col("case_no").replace_strict(kept, range(len(kept)), default=None)
-        tables = {name: getattr(self, name).with_columns(numbers) for name in _SCHEMAS}
+        tables = {name: getattr(self, name).with_columns(numbers) for name in SCHEMAS}
         return self.of(**{name: table.drop_nulls("case_no") for name, table in tables.items()})
 
     def batches(self, size: int) -> Iterator[Self]:
@@ -193,7 +196,7 @@ class Book:
             for part in self.cases.slice(start, length).iter_slices(size):
                 first, last = part["case_no"][0], part["case_no"][-1]
                 yield type(self)(
-                    **{name: _between(getattr(self, name), first, last) for name in _SCHEMAS}
+                    **{name: _between(getattr(self, name), first, last) for name in SCHEMAS}
                 )
             start += length
 

@@ -6,17 +6,18 @@ from datetime import date
 import polars as pl
 
 from chargebook.book.claims import DESCRIPTION
+from chargebook.book.lookup import distinct, places_in
 from chargebook.book.refusals import REFUSAL, Check, Decision
 from chargebook.book.results import HELD, RESULTS
 from chargebook.book.tables import Book
 from chargebook.guard import claims as on_claims
 from chargebook.guard import gates, records
-from chargebook.guard.checks import Guard
+from chargebook.guard.checks import FIGURE, Guard
 from chargebook.guard.limits import GuardSettings
 from chargebook.rulebook import engine, sentences
+from chargebook.rulebook.by_case import gather, of_cases_with, totals
 from chargebook.rulebook.engine import Judgement
 from chargebook.rulebook.model import Rulebook
-from chargebook.rulebook.outcome import gather
 
 _DEFAULTS, _NOBODY = GuardSettings(), on_claims.Vouched()
 _OF_A_LINE = ("posting", "earned_by", "expected", "posted", "gap", "amount", "date")
@@ -81,14 +82,10 @@ def _of_the_input(book: Book, guard: Guard) -> pl.DataFrame:
 
 
 def _sums(judged: Judgement, guard: Guard) -> pl.DataFrame:
-    lines = judged.outcome.lines.filter("at_home")
-    sums = lines.group_by("case_no").agg(explained=(pl.col("expected") - pl.col("posted")).sum())
-    rows = judged.results.select("case_no", "currency", effect="gap_minor").join(
-        sums, on="case_no", how="left", maintain_order="left"
-    )
-    rows = rows.with_columns(pl.col("explained").fill_null(0)).filter(
-        pl.col("effect") != pl.col("explained")
-    )
+    explained = (pl.col("expected") - pl.col("posted")) * pl.col("at_home")
+    sums = totals(judged.results, judged.outcome.lines, explained=explained)
+    rows = judged.results.select("case_no", "currency", *sums, effect="gap_minor")
+    rows = rows.filter(pl.col("effect") != pl.col("explained"))
     residual = sentences.amount(pl.col("effect") - pl.col("explained"))
     return guard.magnitude(
         rows.with_columns(residual=residual, subject=pl.lit("the gap")),
@@ -110,13 +107,39 @@ def _unsourced(judged: Judgement, guard: Guard) -> pl.DataFrame:
         texts("rests_on", "subject", "effective"),
         sentences.amount("unposted_minor"),
     )
-    rows = judged.results.filter(pl.col("why") != sentences.clean(judged.rulebook) + ".").select(
+    rows = judged.results.filter(of_cases_with(judged.results, _not_plainly_sourced(judged)))
+    if rows.is_empty():
+        return guard.refuse(Check.PROVENANCE, rows, "", "")
+    rows = rows.select(
         "case_no",
         subject=pl.lit("The explanation"),
         sentence="why",
         payload=pl.concat_str(payload, separator=" ", ignore_nulls=True),
     )
     return guard.provenance(rows, judged.rulebook.model_dump_json())
+
+
+def _not_plainly_sourced(judged: Judgement) -> pl.DataFrame:
+    """The figures that are not, to the letter, a rule or a member of the worst line or a note."""
+    results, lines, rulebook = judged.results, judged.worst_lines, judged.rulebook
+    cited = (
+        results["case_no", "why"]
+        .filter(pl.col("why") != sentences.clean(rulebook) + ".")
+        .select("case_no", figure=pl.col("why").str.extract_all(FIGURE))
+        .explode("figure")
+        .filter(~pl.col("figure").is_in(list(rulebook.rules.values())))
+    )
+    notes = results["case_no", "rests_on"].explode("rests_on").unnest("rests_on")
+    ids = (pl.col("posting"), pl.col("earned_by"))
+    amounts = (pl.col(each).str.strip_prefix("-") for each in ("posted", "expected"))
+    members = [
+        *(lines.select("case_no", figure=each) for each in (*ids, *amounts)),
+        *(
+            notes.select("case_no", figure=pl.col(e).cast(pl.String))
+            for e in ("subject", "effective")
+        ),
+    ]
+    return cited.filter(places_in(pl.concat(members).drop_nulls(), cited).is_null())
 
 
 def _stopped(judged: Judgement, refusals: pl.DataFrame, guard: Guard) -> pl.DataFrame:
@@ -132,6 +155,12 @@ def _stopped(judged: Judgement, refusals: pl.DataFrame, guard: Guard) -> pl.Data
         ]
     )
     own = pl.col("sentence").str.replace_all(_vocabulary(judged.rulebook), "X")
+    # No gate reads a figure, so sentences that differ only in theirs are first tried as one.
+    (shapes,), places = distinct(written["sentence"].str.replace_all("[0-9]+", "0"))
+    tried = shapes.to_frame().with_row_index("shape_no").with_columns(own_words=own)
+    written = written.filter(places.is_in(gates.hits(tried)["shape_no"].implode()))
+    if written.is_empty():
+        return refusals.clear()
     suspects = gates.hits(written.with_columns(own_words=own))
     suspects = suspects.select("case_no", "sentence", "own_words").unique(maintain_order=True)
     # An id or a file's name may be made of words, and they are the source's.

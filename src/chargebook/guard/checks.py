@@ -17,7 +17,7 @@ from chargebook.guard.limits import GuardSettings, Limits
 Text = pl.Expr | str
 """A string is a sentence, not the name of a column."""
 
-_FIGURE = r"[\w.:/-]*[0-9](?:[\w.:/,-]*\w)?"
+FIGURE = r"[\w.:/-]*[0-9](?:[\w.:/,-]*\w)?"
 
 
 class Label(IntEnum):
@@ -130,7 +130,7 @@ class Guard:
 
         def figures(text: pl.Expr) -> pl.Expr:
             bare = text.fill_null("").str.to_uppercase().str.replace_all(r"(^|\s)-", " ")
-            return bare.str.extract_all(_FIGURE)
+            return bare.str.extract_all(FIGURE)
 
         known = pl.select(figures(pl.lit(always))).to_series().explode().drop_nulls()
         unsourced = figures(gates.unquoted(pl.col("sentence"))).list.set_difference(

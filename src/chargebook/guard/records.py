@@ -9,11 +9,12 @@ from chargebook.book.money import digits_of
 from chargebook.book.refusals import Check
 from chargebook.guard.checks import Guard
 from chargebook.rulebook import schedules
+from chargebook.rulebook.by_case import of_case, of_cases_with
 from chargebook.rulebook.engine import Judgement
 from chargebook.rulebook.exchange import is_converted
 from chargebook.rulebook.matching import of_type
 from chargebook.rulebook.model import Rulebook
-from chargebook.rulebook.readings import Rows, cited, of_case
+from chargebook.rulebook.readings import Rows, cited, place_cited
 
 _RATE_DIGITS = 10
 _ONE_IN = 200
@@ -74,10 +75,12 @@ def refusals(judged: Judgement, guard: Guard) -> Iterator[pl.DataFrame]:
 
 def _rulings(judged: Judgement) -> pl.DataFrame:
     """Each decision with the day of its event, which may be after the as-at date."""
-    events = judged.book.events.select("case_no", cited("id"), cause_on="date")
-    return judged.outcome.read.decisions.join(
-        events, on=["case_no", "cited"], how="left", maintain_order="left"
-    )
+    decisions, events = judged.outcome.read.decisions, judged.book.events
+    days, missed = decisions["event_on"], decisions["event_on"].is_null().arg_true()
+    if len(missed):
+        later = events["date"].gather(place_cited(decisions[missed], "event", events))
+        days = days.clone().scatter(missed, later)
+    return decisions.with_columns(cause_on=days)
 
 
 def _misconverted(rows: Rows, rulebook: Rulebook) -> _Fault:
@@ -186,9 +189,12 @@ def _doubtful_lines(
 
 def _reversals(postings: pl.DataFrame, rulebook: Rulebook) -> pl.DataFrame:
     is_reversal = pl.col("type") == rulebook.postings.reversal
-    targets = postings.filter(~is_reversal).select(
-        "case_no", cited("id"), "side", "amount_minor", "currency", "date", target="id"
+    reversals = postings.filter(is_reversal)
+    targets = postings["case_no", "id", "side", "amount_minor", "currency", "date"].filter(
+        of_cases_with(postings, reversals) & (postings["type"] != rulebook.postings.reversal)
     )
+    targets = targets[place_cited(reversals, "ref", targets)].drop("case_no")
+    targets = targets.rename(lambda name: "target" if name == "id" else f"{name}_cited")
 
     def differs(column: str) -> pl.Expr:
         return pl.col(column) != pl.col(f"{column}_cited")
@@ -203,9 +209,4 @@ def _reversals(postings: pl.DataFrame, rulebook: Rulebook) -> pl.DataFrame:
         .when(~pl.struct("case_no", "cited").is_first_distinct())
         .then(pl.format("reverses {} a second time", "target"))
     )
-    return (
-        postings.filter(is_reversal)
-        .with_columns(cited("ref"))
-        .join(targets, on=["case_no", "cited"], how="left", suffix="_cited", maintain_order="left")
-        .with_columns(fault=fault)
-    )
+    return reversals.hstack(targets).with_columns(cited("ref")).with_columns(fault=fault)

@@ -14,7 +14,7 @@ from chargebook.notes import unmasking
 from chargebook.notes.findings import Finding, entries, finding
 from chargebook.notes.masking import DATE, HOLE, subject_of
 from chargebook.notes.sentences import sentences
-from chargebook.rulebook.readings import of_case
+from chargebook.rulebook.by_case import of_case
 
 _DECIDING = {
     (Kind.EVENT, Effect.IN_ERROR): (

@@ -18,6 +18,7 @@ import polars as pl
 import chargebook
 from chargebook.book.errors import ChargebookError
 from chargebook.book.tables import ATTRIBUTE, TABLE_NAMES, Book
+from chargebook.book.volumes import Volumes
 from chargebook.pipeline import readers, remote
 from chargebook.pipeline.settings import Settings
 
@@ -27,13 +28,13 @@ _WAITING_A_THREAD = 2
 _log = logging.getLogger(__name__)
 
 
-def spread(work: Work, book: Book, settings: Settings) -> Iterator[pl.DataFrame]:
+def spread(work: Work, book: Volumes, settings: Settings) -> Iterator[pl.DataFrame]:
     """The results of `work` on each batch, in the book's order."""
     if settings.reader in readers.LANGUAGE_MODELS:
         raise ChargebookError("Workers cannot share a language model's budget; use another reader.")
     with _scratch(settings.scratch) as folder, _connected(str(settings.cluster)) as client:
         threads = sum(client.nthreads().values()) or 1
-        size = min(settings.batch_cases, -(-book.cases.height // (_BATCHES_A_THREAD * threads)))
+        size = min(settings.batch_cases, -(-book.case_count // (_BATCHES_A_THREAD * threads)))
         waiting: deque[Any] = deque()
         for number, batch in enumerate(book.batches(size)):
             place = f"{folder}/{number}"

@@ -1,7 +1,8 @@
 """Works through a book in batches of whole cases."""
 
 import logging
-from collections.abc import Iterator, Sequence
+import operator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from datetime import date
 from functools import partial
@@ -11,10 +12,12 @@ import polars as pl
 
 from chargebook.book.errors import ChargebookError
 from chargebook.book.tables import Book
+from chargebook.book.threads import in_order
+from chargebook.book.volumes import Volumes
 from chargebook.guard.cases import reconciled
 from chargebook.notes import date_check
 from chargebook.notes.privacy import with_quotes
-from chargebook.notes.reader import Progress, Reader, no_progress
+from chargebook.notes.reader import NoReader, Progress, Reader, no_progress
 from chargebook.pipeline import cluster, readers
 from chargebook.pipeline.settings import Settings
 from chargebook.reports.report import Report
@@ -35,20 +38,20 @@ def start(paths: Sequence[Path], settings: Settings, progress: Progress = no_pro
 
 
 def report_on(loaded: Loaded, settings: Settings, progress: Progress = no_progress) -> Report:
-    book = loaded.book
+    book = loaded.volumes
     # A few cases are shown in full, whatever the format.
-    settings = replace(settings, timeline=settings.timeline or book.cases.height <= IN_FULL)
+    settings = replace(settings, timeline=settings.timeline or book.case_count <= IN_FULL)
     if settings.cluster:
         work = partial(_of_batch, rulebooks=loaded.rulebooks, settings=settings)
-        batches = _counted(cluster.spread(work, book, settings), book, progress)
+        batches = _counted(cluster.spread(work, book, settings), book.case_count, progress)
     else:
-        reader = readers.for_book(book, settings, progress)
+        reader = readers.build(settings, progress) if book.note_count else NoReader()
         batches = results(book, loaded.rulebooks, reader, settings, progress)
     return Report(
-        rulebook=", ".join(book.cases["rulebook"].unique(maintain_order=True)),
+        rulebook=", ".join(book.rulebooks),
         reader=settings.reader,
-        case_count=book.cases.height,
-        ignored_notes=book.notes.height if settings.reader in readers.COLUMNS_ONLY else 0,
+        case_count=book.case_count,
+        ignored_notes=book.note_count if settings.reader in readers.COLUMNS_ONLY else 0,
         problems=loaded.problems,
         orphans=loaded.orphans,
         row_counts=loaded.row_counts,
@@ -71,11 +74,12 @@ def open_book(
         settings.as_at, mapping, settings.general_ledger, settings.accounts, settings.not_input
     )
     loaded = load(paths, rulebook, spelling, progress, given)
-    book = _dated(_chosen(loaded.book, settings.cases), settings.as_at)
-    differences = loaded.general_ledger
-    if differences is not None and settings.cases:
-        differences = differences.join(book.cases, on="case", how="semi", maintain_order="left")
-    return replace(loaded, book=book, general_ledger=differences)
+    if settings.cases:
+        book, differences = _chosen(loaded.volumes, settings.cases), loaded.general_ledger
+        if differences is not None:
+            differences = differences.join(book.cases, on="case", how="semi", maintain_order="left")
+        loaded = replace(loaded.holding(book), general_ledger=differences)
+    return replace(loaded, volumes=_dated(loaded.volumes, settings.as_at))
 
 
 def how_to_read(
@@ -93,41 +97,46 @@ def how_to_read(
 
 
 def results(
-    book: Book,
+    book: Book | Volumes,
     rulebooks: dict[str, Rulebook],
     reader: Reader,
     settings: Settings,
     progress: Progress,
 ) -> Iterator[pl.DataFrame]:
-    return _counted(
-        (
-            _of_batch(each, rulebooks, settings, reader)
-            for each in book.batches(settings.batch_cases)
-        ),
-        book,
-        progress,
-    )
+    """Notes are read on this thread, where they can be interrupted, and judged on others."""
+    volumes = Volumes.of(book) if isinstance(book, Book) else book
+    read = (_read(e, rulebooks, reader, settings) for e in volumes.batches(settings.batch_cases))
+    return _counted(in_order(operator.call, read), volumes.case_count, progress)
 
 
 def _counted(
-    batches: Iterator[pl.DataFrame], book: Book, progress: Progress
+    batches: Iterator[pl.DataFrame], total: int, progress: Progress
 ) -> Iterator[pl.DataFrame]:
     done = 0
-    progress("Reconciling cases", done, book.cases.height)
+    progress("Reconciling cases", done, total)
     for batch in batches:
         done += batch.height
         yield batch
-        progress("Reconciling cases", done, book.cases.height)
+        progress("Reconciling cases", done, total)
 
 
-def _of_batch(
-    batch: Book, rulebooks: dict[str, Rulebook], settings: Settings, reader: Reader | None = None
-) -> pl.DataFrame:
+def _of_batch(batch: Book, rulebooks: dict[str, Rulebook], settings: Settings) -> pl.DataFrame:
+    return _read(batch, rulebooks, readers.for_book(batch, settings, no_progress), settings)()
+
+
+def _read(
+    batch: Book, rulebooks: dict[str, Rulebook], reader: Reader, settings: Settings
+) -> Callable[[], pl.DataFrame]:
+    """Reads the notes, and returns the rest of the batch's work."""
     rulebook = rulebooks[batch.cases["rulebook"][0]]
-    reader = reader or readers.for_book(batch, settings, no_progress)
-    claims = with_quotes(claims_of(batch, rulebook, reader, settings), batch.notes)
-    return reconciled(
-        rulebook, batch, claims, settings.as_at, timeline=settings.timeline, settings=settings.guard
+    claims = claims_of(batch, rulebook, reader, settings)
+    return lambda: reconciled(
+        rulebook,
+        batch,
+        with_quotes(claims, batch.notes),
+        settings.as_at,
+        timeline=settings.timeline,
+        settings=settings.guard,
     )
 
 
@@ -139,26 +148,28 @@ def claims_of(book: Book, rulebook: Rulebook, reader: Reader, settings: Settings
     return pl.concat([claims, date_check.suspicions(book, pending, settings.date_order)])
 
 
-def _chosen(book: Book, names: Sequence[str]) -> Book:
-    if not names:
-        return book
-    numbers: list[int] = []
-    for name in names:
-        is_it = pl.any_horizontal(pl.col("case", "file").str.to_uppercase() == name.strip().upper())
-        if (found := book.cases.filter(is_it)).is_empty():
-            raise ChargebookError(f"The book has no case {name!r}.")
-        numbers += found["case_no"].to_list()
-    return book.only(numbers)
+def _chosen(volumes: Volumes, names: Sequence[str]) -> Book:
+    parts, unseen = [], {name.strip().upper(): name for name in names}
+    wanted, ids = list(unseen), pl.col("case", "file").str.to_uppercase()
+    for book in volumes:
+        found = book.cases.select("case_no", ids).filter(
+            pl.any_horizontal(pl.col("case", "file").is_in(wanted))
+        )
+        unseen = {k: v for k, v in unseen.items() if k not in (*found["case"], *found["file"])}
+        parts += [book.only(found["case_no"].to_list())] if found.height else []
+    for name in unseen.values():
+        raise ChargebookError(f"The book has no case {name!r}.")
+    return Book.concat(parts)
 
 
-def _dated(book: Book, as_at: date | None) -> Book:
-    undated = book.cases["as_at"].null_count()
-    if as_at or not undated:
-        return book
+def _dated(volumes: Volumes, as_at: date | None) -> Volumes:
+    if as_at or not volumes.undated_count:
+        return volumes
     today = date.today()
     _log.warning(
         "%d of the cases have no as-at date and are taken as at today, %s; see --as-at.",
-        undated,
+        volumes.undated_count,
         today,
     )
-    return replace(book, cases=book.cases.with_columns(pl.col("as_at").fill_null(today)))
+    filled = pl.col("as_at").fill_null(today)
+    return volumes.changed(lambda book: replace(book, cases=book.cases.with_columns(filled)))

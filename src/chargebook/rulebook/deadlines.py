@@ -3,8 +3,9 @@
 import polars as pl
 
 from chargebook.rulebook import schedules
+from chargebook.rulebook.by_case import of_case
 from chargebook.rulebook.model import Rulebook
-from chargebook.rulebook.readings import Rows, of_case
+from chargebook.rulebook.readings import Rows
 
 
 def respond_by(read: Rows, rulebook: Rulebook) -> pl.Expr:

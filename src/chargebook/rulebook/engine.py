@@ -6,14 +6,17 @@ from datetime import date
 import polars as pl
 
 from chargebook.book import results as words
-from chargebook.book.money import amount_text, digits_of
+from chargebook.book.money import amount_texts
 from chargebook.book.tables import Book
 from chargebook.rulebook import deadlines, exchange, schedules, sentences, trials
+from chargebook.rulebook.by_case import gather, of_case, spread
 from chargebook.rulebook.model import Rulebook
-from chargebook.rulebook.outcome import NO_EXCEPTION, Outcome, decide, gather
-from chargebook.rulebook.readings import Rows, of_case
+from chargebook.rulebook.outcome import Outcome, decide
+from chargebook.rulebook.readings import Rows
 from chargebook.rulebook.timeline import steps
 from chargebook.rulebook.weighing import in_force, weigh
+
+_ASIDES = [words.FLAGS.index(each) for each in (words.TOLERATED, words.AWAITED)]
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +33,8 @@ class Judgement:
     doubts: pl.DataFrame
     warnings: pl.DataFrame
     """Those that the engine itself adds."""
+    worst_lines: pl.DataFrame
+    """The line that gives its verdict to each case with an exception, as it is shown."""
     results: pl.DataFrame
     """All of a result's members but `verdict`, `review` and `refusals`."""
 
@@ -59,10 +64,11 @@ def judge(
         "case_no", reason=sentences.problem()
     )
     disregarded = weighed.filter("chosen", pl.col("obstacle").is_not_null())
+    lines = _as_shown(outcome.lines, rulebook)
     members = {
-        "lines": outcome.lines.select("case_no", _line(rulebook)),
+        "lines": lines.select("case_no", pl.struct(field.name for field in words.LINE.fields)),
         "asides": outcome.lines.filter(
-            pl.col("flag").is_in([words.TOLERATED, words.AWAITED]) | pl.col("is_unpriced")
+            pl.col("flag_no").is_in(_ASIDES) | pl.col("is_unpriced")
         ).select("case_no", sentences.aside()),
         "other_gaps": _other_gaps(outcome),
         "rests_on": deciding.select(
@@ -85,47 +91,53 @@ def judge(
     if timeline:
         members["timeline"] = steps(book, outcome, deciding, rulebook)
     cases = gather(book.cases.hstack(outcome.cases.drop("case_no")), **members)
-    results = _finish(cases, outcome, doubts, rulebook)
-    return Judgement(rulebook, book, claims, written, outcome, deciding, doubts, warnings, results)
+    worst = lines[outcome.worst]
+    results = _finish(cases, worst, outcome, doubts, rulebook)
+    return Judgement(
+        rulebook, book, claims, written, outcome, deciding, doubts, warnings, worst, results
+    )
 
 
 def _finish(
-    cases: pl.DataFrame, outcome: Outcome, doubts: pl.DataFrame, rulebook: Rulebook
+    cases: pl.DataFrame,
+    worst: pl.DataFrame,
+    outcome: Outcome,
+    doubts: pl.DataFrame,
+    rulebook: Rulebook,
 ) -> pl.DataFrame:
-    findings = (
-        outcome.lines.filter(pl.col("rank") < NO_EXCEPTION)
-        .sort("rank", maintain_order=True)
-        .unique("case_no", keep="first")
-        .select("case_no", finding=sentences.finding(rulebook))
+    worded = sentences.findings(rulebook)
+    findings = pl.concat(
+        rows.select("case_no", finding=worded[rows["flag"][0] if rows.height else words.DUPLICATE])
+        for rows in worst.partition_by("flag_no") or [worst]
     )
     certainty = doubts.group_by("case_no").agg(confidence=(1 - pl.col("risk")).product())
-    return (
-        cases.join(findings, on="case_no", how="left", maintain_order="left")
-        .join(certainty, on="case_no", how="left", maintain_order="left")
-        .with_columns(
-            confidence=pl.col("confidence").fill_null(1).round(3),
-            gap_amount=sentences.amount("gap_minor"),
-            credit_owed=sentences.amount("credit_owed_minor"),
-            posted_net=sentences.amount("posted_net_minor"),
-            rulebook=pl.lit(rulebook.name),
-            reason=schedules.REASON_CODE.replace_strict(
-                rulebook.reasons, default=None, return_dtype=pl.String
-            ),
-            respond_by=deadlines.respond_by(outcome.read, rulebook),
-        )
-        .with_columns(
-            why=sentences.why(rulebook),
-            days_left=(pl.col("respond_by") - pl.col("as_at")).dt.total_days().cast(pl.Int32),
-        )
+    amounts = cases.select(
+        gap_amount="gap_minor", credit_owed="credit_owed_minor", posted_net="posted_net_minor"
+    )
+    return cases.with_columns(
+        *amount_texts(amounts, cases["currency"]),
+        finding=spread(cases, findings.rechunk(), "finding"),
+        confidence=spread(cases, certainty, "confidence").fill_null(1).round(3),
+        rulebook=pl.lit(rulebook.name),
+        reason=schedules.REASON_CODE.replace_strict(
+            rulebook.reasons, default=None, return_dtype=pl.String
+        ),
+        respond_by=deadlines.respond_by(outcome.read, rulebook),
+    ).with_columns(
+        why=sentences.why(rulebook),
+        days_left=(pl.col("respond_by") - pl.col("as_at")).dt.total_days().cast(pl.Int32),
     )
 
 
-def _line(rulebook: Rulebook) -> pl.Expr:
-    amounts = {name: sentences.amount(name) for name in ("expected", "posted", "gap", "amount")}
-    other = amount_text(pl.col("other_amount"), digits_of(pl.col("other_currency")))
-    computed = amounts | {"rule": sentences.rule_of_line(rulebook), "other_amount": other}
-    names = (field.name for field in words.LINE.fields)
-    return pl.struct(computed.get(name, pl.col(name)).alias(name) for name in names)
+def _as_shown(lines: pl.DataFrame, rulebook: Rulebook) -> pl.DataFrame:
+    others = lines["other_amount", "other_currency"]
+    if others["other_amount"].count():
+        lines = lines.with_columns(amount_texts(others[:, :1], others["other_currency"]))
+    return lines.with_columns(
+        *amount_texts(lines["amount", "posted", "expected", "gap"], lines["currency"]),
+        pl.col("other_amount").cast(pl.String),
+        rule=sentences.rule_of_line(rulebook),
+    )
 
 
 def _other_gaps(outcome: Outcome) -> pl.DataFrame:

@@ -3,8 +3,9 @@
 import polars as pl
 
 from chargebook.rulebook import schedules
+from chargebook.rulebook.by_case import of_case, of_cases_with
 from chargebook.rulebook.model import Entitlement, Rulebook
-from chargebook.rulebook.readings import Rows, cited, of_case
+from chargebook.rulebook.readings import Rows, cited
 
 _EARNING = ("case_no", "id", "date", "amount_minor", "currency")
 
@@ -18,10 +19,10 @@ def entitlements(read: Rows, rulebook: Rulebook) -> pl.DataFrame:
             flows = read.cases.select("case_no", flow=schedules.flow(rulebook))
             rows = rows.filter(of_case(flows, rows, "flow") == rule.flow)
         for other in (*rule.needs, *rule.unless):
-            has_it = pl.col("case_no").is_in(earned[other]["case_no"].implode())
+            has_it = of_cases_with(rows, earned[other])
             rows = rows.filter(has_it if other in rule.needs else ~has_it)
         if not rule.repeats:
-            rows = rows.filter(pl.col("case_no").is_first_distinct())
+            rows = rows.filter(_first_of_case(rows["case_no"]))
         valued = _valued(rows, read.cases, rule, rulebook, earned)
         earned[rule.type] = (
             _outstanding(valued, earned, rulebook) if rule.if_outstanding else valued
@@ -32,9 +33,19 @@ def entitlements(read: Rows, rulebook: Rulebook) -> pl.DataFrame:
     )
 
 
+def _first_of_case(numbers: pl.Series) -> pl.Series:
+    return numbers.diff().ne_missing(0) if numbers.is_sorted() else numbers.is_first_distinct()
+
+
 def _earning_rows(read: Rows, rule: Entitlement) -> pl.DataFrame:
     at_stage = pl.col("stage") == rule.stage
-    events = read.events.filter("stands", at_stage)
+    is_early = rule.due_at not in ("final", "provisional")
+    events = read.events[[*_EARNING, "action", "stands", "stage"]]
+    events = (
+        events.filter("stands", at_stage)
+        if rule.decided_for is None or is_early
+        else events.clear()
+    )
     if rule.exempt:
         actions = [each.upper() for each in rule.exempt]
         events = events.filter(~pl.col("action").str.to_uppercase().is_in(actions).fill_null(False))

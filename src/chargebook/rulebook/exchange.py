@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import polars as pl
 
+from chargebook.rulebook.by_case import of_case
 from chargebook.rulebook.model import Rulebook
-from chargebook.rulebook.readings import Rows, of_case
+from chargebook.rulebook.readings import Rows
 
 
 def in_original_currency(rows: Rows, rulebook: Rulebook) -> Rows:

@@ -4,70 +4,66 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from chargebook.book.results import MISSING_DEBIT, RANKED, RECONCILED, UNPOSTED
+from chargebook.book.results import FLAGS, MISSING_DEBIT, RANKED, RECONCILED, UNPOSTED
 from chargebook.rulebook import matching, readings
+from chargebook.rulebook.by_case import gather, of_case, spread, totals
 from chargebook.rulebook.model import Rulebook
-from chargebook.rulebook.readings import Rows, of_case
+from chargebook.rulebook.readings import Rows
 
 READINGS = ("events", "decisions", "reversed")
-NO_EXCEPTION = len(RANKED)
 
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
     read: Rows
     lines: pl.DataFrame
+    worst: pl.Series
+    """The place of the line that gives its verdict to each case with an exception."""
     cases: pl.DataFrame
 
 
 def decide(rows: Rows, claims: pl.DataFrame, rulebook: Rulebook) -> Outcome:
     read = readings.take(rows, claims, rulebook)
     lines = matching.match(read, rulebook)
-    lines = lines.with_columns(
-        at_home=pl.col("currency") == of_case(rows.cases, lines, "currency"),
-        rank=pl.col("flag").replace_strict(
-            {name: rank for rank, name in enumerate(RANKED)},
-            default=NO_EXCEPTION,
-            return_dtype=pl.UInt8,
-        ),
+    at_home = pl.col("at_home")
+    lines = lines.with_columns(at_home=pl.col("currency") == of_case(rows.cases, lines, "currency"))
+    is_unposted = pl.col("flag_no").is_in([FLAGS.index(e) for e in (UNPOSTED, MISSING_DEBIT)])
+    sums = totals(
+        rows.cases,
+        lines,
+        gap_minor=pl.col("gap") * at_home,
+        credit_owed_minor=pl.col("owed") * at_home,
+        posted_net_minor=pl.col("posted") * at_home,
+        unposted_minor=pl.col("gap") * (at_home & is_unposted),
+        unknown=pl.col("gap").is_null() & at_home,
     )
-    amounts = {
-        "gap_minor": pl.col("gap"),
-        "credit_owed_minor": pl.col("owed"),
-        "posted_net_minor": pl.col("posted"),
-        "unposted_minor": pl.col("gap") * pl.col("flag").is_in([UNPOSTED, MISSING_DEBIT]),
-    }
-    sums = (
-        lines.filter("at_home")
-        .select("case_no", **amounts, unknown=pl.col("gap").is_null())
-        .group_by("case_no")
-        .agg(pl.col(*amounts).sum(), pl.col("unknown").any())
-    )
-    raised = lines.filter(pl.col("rank") < NO_EXCEPTION).unique(["case_no", "rank"]).sort("rank")
-    cases = rows.cases.select("case_no").join(sums, on="case_no", how="left", maintain_order="left")
+    raised = _raised(lines)
     cases = gather(
-        cases,
-        events=read.events.filter("stands").select("case_no", "id"),
-        decisions=read.decisions.filter("counts").select("case_no", "id"),
-        reversed=read.postings.filter("reversed").select("case_no", "id"),
-        exceptions=raised.select("case_no", "flag"),
-    ).with_columns(
-        pl.col(*amounts).fill_null(0),
-        candidate=pl.col("exceptions").list.first().fill_null(RECONCILED),
+        rows.cases.select("case_no", *sums),
+        events=read.events["case_no", "id"].filter(read.events["stands"]),
+        decisions=read.decisions["case_no", "id"].filter(read.decisions["counts"]),
+        reversed=read.postings["case_no", "id"].filter(read.postings["reversed"]),
+        exceptions=lines[raised, ["case_no", "flag"]],
     )
+    worst = raised.filter(lines["case_no"].gather(raised).diff().ne_missing(0))
+    candidate = spread(cases, lines[worst, ["case_no", "flag"]], "flag")
+    cases = cases.with_columns(candidate=candidate.fill_null(RECONCILED))
     # Where the register's amount could not be read there is no gap to state, least of all zero.
-    is_known = ~pl.col("unknown").fill_null(False)
-    unknowable = pl.col("gap_minor", "credit_owed_minor", "unposted_minor", "candidate")
-    cases = cases.with_columns(
-        pl.when(is_known).then(unknowable),
-        pl.col("exceptions").list.head(is_known * NO_EXCEPTION),
+    if cases["unknown"].sum():
+        is_known = pl.col("unknown") == 0
+        unknowable = pl.col("gap_minor", "credit_owed_minor", "unposted_minor", "candidate")
+        cases = cases.with_columns(
+            pl.when(is_known).then(unknowable),
+            pl.col("exceptions").list.head(is_known * len(RANKED)),
+        )
+    return Outcome(read, lines, worst, cases.drop("unknown"))
+
+
+def _raised(lines: pl.DataFrame) -> pl.Series:
+    """The place of the first line with each of a case's exceptions, by case and then by rank."""
+    key = pl.col("case_no").cast(pl.Int64) * len(FLAGS) + pl.col("flag_no")
+    raised = (
+        lines.select("flag_no", key=key).with_row_index().filter(pl.col("flag_no") < len(RANKED))
     )
-    return Outcome(read, lines, cases.drop("unknown"))
-
-
-def gather(cases: pl.DataFrame, **members: pl.DataFrame) -> pl.DataFrame:
-    """Gives each case a list, in row order, from each frame of `case_no` and one value."""
-    for name, rows in members.items():
-        lists = rows.group_by("case_no").agg(pl.exclude("case_no").alias(name))
-        cases = cases.join(lists, on="case_no", how="left", maintain_order="left")
-    return cases.with_columns(pl.col(*members).fill_null([]))
+    raised = raised.sort("key", maintain_order=True)
+    return raised["index"].filter(raised["key"].diff().ne_missing(0))

@@ -6,7 +6,9 @@ from typing import Self
 import polars as pl
 
 from chargebook.book.claims import Effect, Kind
+from chargebook.book.lookup import places_in
 from chargebook.book.tables import Book
+from chargebook.rulebook.by_case import copy_for, of_case, of_cases_with
 from chargebook.rulebook.model import Rulebook
 
 _MAKES_TRUE = {
@@ -37,28 +39,15 @@ class Rows:
 
     def of(self, claims: pl.DataFrame) -> Self:
         """Only the rows of cases that have claims."""
-        has_claim = pl.col("case_no").is_in(claims["case_no"].implode())
         tables = (self.events, self.decisions, self.postings)
-        return type(self)(self.cases, *(table.filter(has_claim) for table in tables))
+        return type(self)(
+            self.cases, *(table.filter(of_cases_with(table, claims)) for table in tables)
+        )
 
     def copied(self, trials: pl.DataFrame) -> Self:
         """One copy of a case for each trial on it, numbered as the trial is."""
         tables = (self.cases, self.events, self.decisions, self.postings)
         return type(self)(*(copy_for(trials, table) for table in tables))
-
-
-def copy_for(trials: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFrame:
-    return (
-        trials.select("trial_no", "case_no")
-        .join(rows, on="case_no", maintain_order="left_right")
-        .drop("case_no")
-        .rename({"trial_no": "case_no"})
-    )
-
-
-def of_case(cases: pl.DataFrame, rows: pl.DataFrame, column: str) -> pl.Series:
-    """A case's column beside each of its rows. Cases are numbered without gaps: no join needed."""
-    return cases[column].gather(rows["case_no"] - (cases["case_no"][0] if cases.height else 0))
 
 
 def direction(effect: pl.Expr) -> pl.Expr:
@@ -71,6 +60,20 @@ def cited(id_column: str) -> pl.Expr:
     return pl.col(id_column).str.to_uppercase().alias("cited")
 
 
+def place_cited(
+    rows: pl.DataFrame, column: str, table: pl.DataFrame, id_column: str = "id"
+) -> pl.Series:
+    """For each row, the place in `table` of the row of its case that it cites, or null."""
+    places = places_in(table["case_no", id_column], rows["case_no", column])
+    # Most are cited to the letter, and capitals cost more than the search.
+    if len(missed := places.is_null().arg_true()):
+        rows = rows[missed, ["case_no", column]]
+        near = of_cases_with(table, rows).arg_true()
+        ids = table[near, ["case_no", id_column]].with_columns(cited(id_column))["case_no", "cited"]
+        places.scatter(missed, near.gather(places_in(ids, rows.select("case_no", cited(column)))))
+    return places
+
+
 def take(rows: Rows, claims: pl.DataFrame | None, rulebook: Rulebook) -> Rows:
     """Adds `stands`, `counts` and `reversed`. Every claim given is authorised and in time."""
     changes = None if claims is None or claims.is_empty() else _changes(claims)
@@ -80,26 +83,26 @@ def take(rows: Rows, claims: pl.DataFrame | None, rulebook: Rulebook) -> Rows:
             return table.with_columns(
                 noted=pl.lit(None, pl.Boolean), noted_on=pl.lit(None, pl.Date)
             )
-        mine = changes.filter(kind=kind.value).drop("kind")
-        return table.join(mine, on=["case_no", "row_no"], how="left", maintain_order="left")
-
-    def among(table: pl.DataFrame, column: str, others: pl.DataFrame, theirs: str) -> pl.DataFrame:
-        keys = others.select("case_no", cited(theirs), found=True).unique()
-        return (
-            table.with_columns(cited(column))
-            .join(keys, on=["case_no", "cited"], how="left", maintain_order="left")
-            .with_columns(pl.col("found").fill_null(False))
-        )
+        mine = changes.filter(kind=kind.value)
+        places = places_in(mine["case_no", "row_no"], table["case_no", "row_no"])
+        return table.with_columns(mine[each].gather(places) for each in ("noted", "noted_on"))
 
     events = noted(rows.events, Kind.EVENT).with_columns(
         stands=pl.coalesce("noted", pl.col("status").is_in(rulebook.events.stand))
     )
-    decisions = among(noted(rows.decisions, Kind.DECISION), "event", events.filter("stands"), "id")
+    ruled_on = place_cited(rows.decisions, "event", events)
+    decisions = noted(rows.decisions, Kind.DECISION).with_columns(
+        cited("event"),
+        found=events["stands"].gather(ruled_on).fill_null(False),
+        event_on=events["date"].gather(ruled_on),
+    )
     is_final = pl.coalesce("noted", pl.col("notice").is_in(rulebook.decisions.count))
     decisions = decisions.with_columns(is_final=is_final)
     is_reversal = pl.col("type") == rulebook.postings.reversal
-    postings = among(
-        noted(rows.postings, Kind.POSTING), "id", rows.postings.filter(is_reversal), "ref"
+    postings = noted(rows.postings, Kind.POSTING).with_columns(
+        found=_is_cited(
+            rows.postings, rows.postings.select("case_no", "ref", "type").filter(is_reversal)
+        )
     )
     is_reversed = pl.col("found") | pl.col("noted").fill_null(False)
     return Rows(
@@ -108,6 +111,12 @@ def take(rows: Rows, claims: pl.DataFrame | None, rulebook: Rulebook) -> Rows:
         decisions.with_columns(counts=(is_final | _counts_early(rulebook)) & pl.col("found")),
         postings.with_columns(reversed=is_reversed & ~is_reversal),
     )
+
+
+def _is_cited(postings: pl.DataFrame, reversals: pl.DataFrame) -> pl.Series:
+    near = of_cases_with(postings, reversals).arg_true()
+    places = place_cited(reversals, "ref", postings[near, ["case_no", "id"]]).drop_nulls()
+    return pl.repeat(False, postings.height, eager=True).scatter(near.gather(places), True)
 
 
 def _counts_early(rulebook: Rulebook) -> pl.Expr:

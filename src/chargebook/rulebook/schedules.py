@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import polars as pl
 
 from chargebook.book.money import to_minor
+from chargebook.rulebook.by_case import of_case
 from chargebook.rulebook.model import Dated, Fee, Rulebook
-from chargebook.rulebook.readings import of_case
 
 REASON_CODE = pl.col("reason_code").str.extract(r"^\W*(\w+(?:[.,][0-9]+)?)").str.replace(",", ".")
 """`13.1` for `13.1 Not received`, for `13.1.2` and for a spreadsheet's `13,1`."""

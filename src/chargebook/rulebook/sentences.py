@@ -35,35 +35,42 @@ def _choose(column: str, sentences: dict[str, pl.Expr]) -> pl.Expr:
 
 def rule_of_line(rulebook: Rulebook) -> pl.Expr:
     rules = rulebook.rules
-    return pl.col("flag").replace_strict(
+    of_flag = (
         {name: rules.get(name, rules["entitlement"]) for name in words.RANKED}
         | dict.fromkeys((words.REVERSED, words.REVERSAL), rules["posting"])
         | dict.fromkeys((words.SUPPORTED, words.TOLERATED, words.SHOWN), rules["match"])
-        | dict.fromkeys((words.UNPOSTED, words.AWAITED), rules["entitlement"]),
-        return_dtype=pl.String,
+        | dict.fromkeys((words.UNPOSTED, words.AWAITED), rules["entitlement"])
     )
+    return pl.lit(pl.Series([of_flag[each] for each in words.FLAGS])).gather(pl.col("flag_no"))
 
 
-def finding(rulebook: Rulebook) -> pl.Expr:
-    """What is wrong with a line that raised an exception."""
-    posting = pl.format("{} ({}, {})", "posting", "type", _money("posted"))
+def findings(rulebook: Rulebook) -> dict[str, pl.Expr]:
+    """What is wrong with a line that raised each exception, given its members as they are shown."""
+    posted, expected = (pl.col(each).str.strip_prefix("-") for each in ("posted", "expected"))
     conditions = {
         rule.type: rule.condition
         + " and, where the fee is returned, no win" * ("returned" in rulebook.wins(rule))
         for rule in rulebook.entitlements
     }
     condition = pl.col("type").replace_strict(conditions, default=None)
-    unearned = pl.format("{} has no entitlement, which needs {}", posting, condition)
-    sentences = {
-        words.DUPLICATE: pl.format("{} repeats an entitlement that was already taken", posting),
+
+    def of_posting(fault: str, *details: pl.Expr | str) -> pl.Expr:
+        sentence = f"{{}} ({{}}, {{}} {{}}) {fault} ({{}})"
+        return pl.format(sentence, "posting", "type", posted, "currency", *details, "rule")
+
+    def lacking(form: str) -> pl.Expr:
+        sentence = f"{{}} earned a {form} ({{}}, {{}} {{}}) that the ledger lacks ({{}})"
+        return pl.format(sentence, "earned_by", "type", expected, "currency", "rule")
+
+    unearned = of_posting("has no entitlement, which needs {}", condition)
+    return {
+        words.DUPLICATE: of_posting("repeats an entitlement that was already taken"),
         words.UNSUPPORTED: unearned,
         words.UNEARNED_FEE: unearned,
-        words.WRONG_AMOUNT: pl.format("{} is not the {} that is due", posting, _money("expected")),
+        words.WRONG_AMOUNT: of_posting("is not the {} {} that is due", expected, "currency"),
+        words.MISSING_CREDIT: lacking("credit"),
+        words.MISSING_DEBIT: lacking("debit"),
     }
-    for flag, form in ((words.MISSING_CREDIT, "credit"), (words.MISSING_DEBIT, "debit")):
-        lacks = f"{{}} earned a {form} ({{}}, {{}}) that the ledger lacks"
-        sentences[flag] = pl.format(lacks, "earned_by", "type", _money("expected"))
-    return pl.format("{} ({})", _choose("flag", sentences), rule_of_line(rulebook))
 
 
 def aside() -> pl.Expr:

@@ -4,9 +4,10 @@ import polars as pl
 
 from chargebook.book.claims import Effect, Suspicion
 from chargebook.book.results import RECONCILED
+from chargebook.rulebook.by_case import copy_for
 from chargebook.rulebook.model import Rulebook
 from chargebook.rulebook.outcome import READINGS, Outcome, decide
-from chargebook.rulebook.readings import SUBJECT, Rows, copy_for, direction
+from chargebook.rulebook.readings import SUBJECT, Rows, direction
 from chargebook.rulebook.weighing import CLAIM, in_force
 
 _NEGLIGIBLE = 0.002

@@ -4,8 +4,9 @@ import polars as pl
 
 from chargebook.book.claims import Effect
 from chargebook.rulebook import subjects
+from chargebook.rulebook.by_case import of_case
 from chargebook.rulebook.model import Rulebook
-from chargebook.rulebook.readings import Rows, of_case
+from chargebook.rulebook.readings import Rows
 
 CLAIM = ["case_no", "note_no", "claim_no"]
 

@@ -1,12 +1,13 @@
 """A column of amounts, however it was typed, as exact minor units."""
 
 from collections.abc import Sequence
-from itertools import chain
 from typing import Literal
 
 import polars as pl
 
-from chargebook.book.money import MOST_DIGITS, digits_of
+from chargebook.book.lookup import distinct
+from chargebook.book.money import MOST_DIGITS, digits_in, unit_of
+from chargebook.sources.habits import Habits
 
 DecimalMark = Literal["point", "comma"]
 
@@ -45,23 +46,30 @@ def parse_amounts(
     neighbours: Sequence[pl.Series] = (),
     leans_to_point: bool = False,
     mark: DecimalMark | None = None,
+    habits: Habits | None = None,
 ) -> pl.DataFrame:
     """`value` in minor units, and `fault`. Most amounts show their own decimal mark. For `1,249`
     it is `mark`, or else the one that the column shows, or else its `neighbours`."""
-    frame = pl.DataFrame({"text": texts, "currency": currencies}).with_columns(
-        digits=digits_of(pl.col("currency"))
-    )
-    if texts.str.contains(_PLAIN).all():
+    habits = habits or Habits()
+    places = None
+    if not texts.str.contains(_PLAIN).all():
+        (texts, currencies), places = distinct(texts, currencies)
+    frame = pl.DataFrame({"text": texts, "currency": currencies, "digits": digits_in(currencies)})
+    if places is None:
+        habits.see(texts.name, ["point"] * texts.str.contains(".", literal=True).any())
         frame = frame.with_columns(plain="text", fault=pl.lit(None, pl.String))
     else:
         frame = frame.hstack(_split(texts))
-        shown = map(_marks_shown, chain([frame], map(_split, neighbours)))
-        marks = {mark} if mark else next(filter(None, shown), set())
+        habits.see(texts.name, shown := _marks_shown(frame))
+        for each in () if shown or mark else neighbours:
+            habits.see(each.name, _marks_shown(_split(each.unique())))
+        columns = (each.name for each in (texts, *neighbours))
+        marks = {mark} if mark else habits.settle(_first_shown, *columns)
         frame = _as_plain(frame, marks, leans_to_point)
     scaled = (
         pl.col("plain").cast(pl.Decimal(18, MOST_DIGITS), strict=False).to_physical().cast(pl.Int64)
     )
-    unit = pl.lit(10, pl.Int64).pow(MOST_DIGITS - pl.col("digits"))
+    unit = pl.lit(unit_of(MOST_DIGITS - frame["digits"]))
     fault = pl.coalesce(
         "fault",
         pl.when(pl.col("text").is_null())
@@ -72,9 +80,12 @@ def parse_amounts(
         .then(pl.lit("has more decimals than its currency")),
     )
     frame = frame.with_columns(scaled=scaled).with_columns(fault=fault)
-    return frame.select(
-        "fault", value=pl.when(pl.col("fault").is_null()).then(pl.col("scaled") // unit)
-    )
+    value = pl.when(pl.col("fault").is_null()).then(pl.col("scaled") // unit)
+    return frame.select("fault", value=value)[slice(None) if places is None else places]
+
+
+def _first_shown(*columns: set[DecimalMark]) -> set[DecimalMark]:
+    return set(next(filter(None, columns), ()))
 
 
 def _split(texts: pl.Series) -> pl.DataFrame:

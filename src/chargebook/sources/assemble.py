@@ -1,29 +1,33 @@
 """Raw tables become a book. Every row is used, listed as an orphan or rejected with a cause."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Self
 
 import polars as pl
 
+from chargebook.book import volumes
 from chargebook.book.errors import Problem
 from chargebook.book.tables import CASELESS, ORPHANS, PROBLEMS, ROW_COUNTS, Book, conform
+from chargebook.book.volumes import Volumes
 from chargebook.notes.privacy import mask_cards
 from chargebook.rulebook.model import Rulebook
-from chargebook.sources.cells import Cells, Spelling, shown
-from chargebook.sources.columns import TYPE_COLUMNS
+from chargebook.sources import filing
+from chargebook.sources.cells import Spelling, shown
 from chargebook.sources.layout import REQUIRED, RawTable
-from chargebook.sources.linking import SHARED_PAYMENT, by_payment, linked, numbered
+from chargebook.sources.linking import SHARED_PAYMENT, Clues, Numbering, by_payment
+from chargebook.sources.pieces import File, reported, without_totals
+from chargebook.sources.spool import Spool
 
 REPEATED = "was already given in"
 STRANDED = "this case has no events while other rows have no case; check its id"
-TOTAL = r"(?i)^(?:grand |sub-?)?(?:totals?|sum)(?: [a-z]{3})?:?$"
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Loaded:
-    book: Book
+    volumes: Volumes
     problems: pl.DataFrame
     """Those of the book's cases, and those that belong to no case."""
     orphans: pl.DataFrame
@@ -39,12 +43,20 @@ class Loaded:
     known_by_payment: tuple[str, ...] = ()
     """The cases that have a posting which names only their payment."""
 
+    @cached_property
+    def book(self) -> Book:
+        """All of it, in memory."""
+        return self.volumes.whole()
+
+    def holding(self, book: Book) -> Self:
+        return replace(self, volumes=Volumes.of(book))
+
     @classmethod
     def concat(cls, parts: Sequence[Self], problems: Sequence[Problem], inputs: set[Path]) -> Self:
         found = pl.concat([problem_frame(problems), *(part.problems for part in parts)])
         counts = pl.concat(part.row_counts for part in parts)
         return cls(
-            Book.concat([part.book for part in parts]),
+            Volumes.concat([part.volumes for part in parts]),
             found.drop("case_no"),
             pl.concat(part.orphans for part in parts),
             counts.group_by("table", maintain_order=True).sum(),
@@ -79,13 +91,14 @@ def assemble(
     rulebook: Rulebook,
     spelling: Spelling,
     typed: Mapping[str, pl.DataFrame] | None = None,
+    spool: Spool | None = None,
 ) -> Loaded:
     """Rows join their case by a `link` column where the source gives one, and else by its id.
 
     `typed` are tables that are ready, as a processor's are, with their `problems`. Its `citable`
     has the `id` and `case_no` of events and decisions that are no part of this book.
     """
-    assembly = _Assembly(rulebook, spelling, dict(typed or {}))
+    assembly = _Assembly(rulebook, spelling, dict(typed or {}), spool or Spool())
     for name in REQUIRED:
         assembly.add(name, [each for each in tables if each.name == name])
     # Cases that came ready with no events are those of a store, which has their events.
@@ -96,69 +109,111 @@ def assemble(
 
 class _Assembly:
     def __init__(
-        self, rulebook: Rulebook, spelling: Spelling, typed: dict[str, pl.DataFrame]
+        self, rulebook: Rulebook, spelling: Spelling, typed: dict[str, pl.DataFrame], spool: Spool
     ) -> None:
-        self._rulebook, self._spelling = rulebook, spelling
+        self._rulebook, self._spelling, self._spool = rulebook, spelling, spool
         self._on_cases = [typed.pop("problems", pl.DataFrame(schema=PROBLEMS))]
-        self.tables = typed
+        self._citable = [typed.pop("citable")] if "citable" in typed else []
+        self._tables = {
+            name: filing.Table(name, filing.shares(name, rows, spool))
+            for name, rows in typed.items()
+        }
+        cases = typed.get("cases")
+        self._numbering = Numbering.of([] if cases is None else [cases])
+        self._undated = 0
+        if cases is not None:
+            self._take_cases()
         self._known_by_payment: tuple[str, ...] = ()
-        self.problems = [pl.DataFrame(schema=PROBLEMS)]
+        self._problems = [pl.DataFrame(schema=PROBLEMS)]
         self._orphans = [pl.DataFrame(schema=ORPHANS)]
         self._counts: list[tuple[str, int, int, int, int]] = []
 
     def add(self, name: str, raws: list[RawTable]) -> None:
         if not raws:
             return
-        frames = [self._without_totals(raw) for raw in raws]
-        if name == "postings" and any("payment" in each.columns for each in frames):
-            frames, named = by_payment(frames, self.tables["cases"])
-            self._known_by_payment = tuple(named["case"])
-            undecided = named.filter("is_shared").with_columns(
-                severity=pl.lit("review"), message=pl.lit(SHARED_PAYMENT)
-            )
-            self._on_cases.append(conform(undecided, PROBLEMS))
+        skipped = 0
         if name == "cases":
-            frames = [each.with_columns(is_orphan=False) for each in numbered(frames)]
-        else:
-            frames = [linked(name, each, self.tables) for each in frames]
-        typed, orphaned = [], 0
-        for raw, frame in zip(raws, frames, strict=True):
-            orphans = frame.filter("is_orphan").with_columns(table=pl.lit(name))
-            self._orphans.append(
-                conform(orphans.rename({name[:-1]: "id"}, strict=False), ORPHANS).select(*ORPHANS)
+            pieces = (without_totals(name, each, []) for raw in raws for each in raw.pieces())
+            self._numbering = Numbering.of(pieces)
+        elif name == "postings" and any(not e.is_unread and "payment" in e.cells for e in raws):
+            raws, skipped = self._joined_by_payment(raws)
+        files: list[File] = []
+        for raw in raws:
+            row_no = files[-1].first_row_no + sum(e.read for e in files[-1].pieces) if files else 0
+            files.append(
+                File(raw, row_no, self._numbering, self._rulebook, self._spelling, self._spool)
             )
-            orphaned += orphans.height
-            cells = Cells(raw, frame.filter(~pl.col("is_orphan")), self._spelling)
-            TYPE_COLUMNS[name](cells, self._rulebook)
-            self.problems += [conform(each, PROBLEMS) for each in cells.problems]
-            typed.append(cells.frame)
-            if "review" in cells.frame.columns:
-                held = cells.frame.drop_nulls(["review", "case_no"]).rename({"review": "message"})
-                held = conform(held.with_columns(severity=pl.lit("review")), PROBLEMS)
-                self._on_cases.append(held.select(*PROBLEMS))
-        rows = self._without_repeats(name, pl.concat(typed, how="diagonal"))
-        used = rows.height - int(rows["is_bad"].sum())
-        read = sum(raw.cells.height for raw in raws)
+            files[-1].type_rows()
+        lost = [rows for each in files if (rows := each.lost()) is not None]
+        clues = Clues(name, lost, self._tables["cases"], self._lifecycle()) if lost else None
+        for each in files:
+            each.finish(clues)
+        self._take(name, files, skipped)
+
+    def _take(self, name: str, files: Sequence[File], skipped: int) -> None:
+        pieces = [piece for each in files for piece in each.pieces]
+        for piece in pieces:
+            self._problems += piece.problems
+            self._on_cases += piece.reviews
+            self._orphans += piece.orphans
+        self._tables[name] = filing.Table(name, (e for piece in pieces for e in piece.shares))
+        read = skipped + sum(piece.read for piece in pieces)
+        used = sum(piece.used for piece in pieces) - self._report_repeats(name)
+        orphaned = sum(each.height for piece in pieces for each in piece.orphans)
         self._counts.append((name, read, used, orphaned, read - used - orphaned))
-        # A case with a bad cell still gets a result, so that it is seen to be held.
-        keep = (
-            pl.col("case_no").is_not_null() & pl.col("is_first")
-            if name == "cases"
-            else ~pl.col("is_bad")
-        )
-        self.tables[name] = rows.filter(keep).with_row_index("row_no")
+        if name == "cases":
+            self._take_cases()
+
+    def _take_cases(self) -> None:
+        currencies = []
+        for cases in self._tables["cases"]:
+            currencies.append(cases.sort("case_no")["currency"])
+            self._undated += cases.height - (cases["as_at"].count() if "as_at" in cases else 0)
+        self._numbering.currencies = pl.concat(currencies, rechunk=True)
+
+    def _lifecycle(self) -> Iterator[pl.DataFrame]:
+        for name in ("events", "decisions"):
+            yield from self._tables.get(name, ())
+        yield from self._citable
+
+    def _joined_by_payment(self, raws: Sequence[RawTable]) -> tuple[list[RawTable], int]:
+        """With the number of lines of totals, which name no payment."""
+        frames = [without_totals(raw.name, raw.cells, self._problems) for raw in raws]
+        frames, named = by_payment(frames, pl.concat(self._tables["cases"], how="diagonal"))
+        self._known_by_payment = tuple(named["case"])
+        self._on_cases.append(reported(named.filter("is_shared"), "review", pl.lit(SHARED_PAYMENT)))
+        joined = [replace(raw, cells=each) for raw, each in zip(raws, frames, strict=True)]
+        return joined, sum(raw.cells.height for raw in raws) - sum(each.height for each in frames)
+
+    def _report_repeats(self, name: str) -> int:
+        """Returns how many of them had no other fault."""
+        label = shown("case" if name == "cases" else "id")
+        message = pl.format(f"{{}} {REPEATED} {{}}, row {{}}", label, "first_source", "first_row")
+        sound = 0
+        for rows in self._tables[name].take_out_repeats():
+            if name != "cases" and rows.height:
+                cases = self._tables["cases"].volume(rows["case_no"][0] // volumes.CASES)
+                rows = rows.join(cases["case_no", "case"], on="case_no", maintain_order="left")
+            self._problems.append(reported(rows, "error", message))
+            sound += rows.height - int(rows["is_bad"].sum())
+        return sound
+
+    def report_stranded_cases(self) -> None:
+        """A mistyped id leaves a case with no rows, which would pass as RECONCILED."""
+        if any(each.height for each in self._orphans) and "events" in self._tables:
+            for number, cases in enumerate(self._tables["cases"]):
+                stranded = cases.join(
+                    self._tables["events"].volume(number), on="case_no", how="anti"
+                )
+                self._problems.append(reported(stranded, "error", pl.lit(STRANDED)))
 
     def finish(self) -> Loaded:
-        problems = pl.concat(self.problems).sort("source", "row", maintain_order=True)
+        problems = pl.concat(self._problems).sort("source", "row", maintain_order=True)
         # A note that has slipped out of its column can put a card number in any cell.
         problems = problems.with_columns(mask_cards(problems[each]) for each in ("message", "case"))
         orphans = pl.concat(self._orphans)
-        self.tables["cases"] = self.tables["cases"].with_columns(
-            rulebook=pl.lit(self._rulebook.name)
-        )
-        on_cases = pl.concat([problems.drop_nulls("case_no"), *self._on_cases])
         return Loaded(
-            Book.of(**self.tables, problems=on_cases),
+            self._volumes(pl.concat([problems.drop_nulls("case_no"), *self._on_cases])),
             problems,
             orphans.with_columns(mask_cards(orphans["case"])),
             pl.DataFrame(self._counts, ROW_COUNTS, orient="row"),
@@ -166,46 +221,19 @@ class _Assembly:
             known_by_payment=self._known_by_payment,
         )
 
-    def report_stranded_cases(self) -> None:
-        """A mistyped id leaves a case with no rows, which would pass as RECONCILED."""
-        if any(each.height for each in self._orphans) and "events" in self.tables:
-            stranded = self.tables["cases"].join(self.tables["events"], on="case_no", how="anti")
-            self._report(stranded, "error", pl.lit(STRANDED))
+    def _volumes(self, problems: pl.DataFrame) -> Volumes:
+        name, count = self._rulebook.name, self._numbering.count
+        tables = self._tables | {
+            "problems": filing.Table("problems", filing.shares("problems", problems, self._spool))
+        }
+        each = [partial(_opened, tables, name, n) for n in range(-(-count // volumes.CASES) or 1)]
+        if len(each) == 1:
+            return Volumes.of(each[0]())
+        notes = sum(used for table, _, used, *_ in self._counts if table == "notes")
+        return Volumes(each, count, notes, self._undated, (name,))
 
-    def _without_totals(self, raw: RawTable) -> pl.DataFrame:
-        """A line of totals has that word or nothing for its ids, and lacks what rows need."""
-        cells = raw.cells
-        if needed := {"cases": "currency", "postings": "type"}.get(raw.name):
-            suspects = cells.filter(pl.col(needed).is_null())
-            ids = pl.col(REQUIRED[raw.name][:2]).str.contains(TOTAL).fill_null(True)
-            says_so = pl.col(REQUIRED[raw.name]).str.contains(TOTAL)
-            totals = suspects.filter(pl.all_horizontal(ids), pl.any_horizontal(says_so))
-            if totals.height:
-                self._report(totals.drop("case"), "warning", pl.lit("skipped a line of totals"))
-                cells = cells.filter(~pl.col("row").is_in(totals["row"].implode()))
-        if "link" in cells.columns:
-            return cells
-        return cells.with_columns(link=pl.col("case").str.to_uppercase())
 
-    def _without_repeats(self, name: str, rows: pl.DataFrame) -> pl.DataFrame:
-        if name == "notes":
-            return rows
-        if name == "cases":
-            label, key = "case", ["case_no"]
-        else:
-            label, key = "id", ["case_no", "key"]
-            rows = rows.rename({name[:-1]: "id"}).with_columns(key=pl.col("id").str.to_uppercase())
-        if rows.select(key).hash_rows().n_unique() == rows.height:
-            return rows.with_columns(is_first=True)
-        rows = rows.with_columns(is_first=pl.struct(key).is_first_distinct())
-        is_repeat = ~pl.col("is_first") & pl.all_horizontal(pl.col(key).is_not_null())
-        firsts = rows.filter("is_first").select(*key, first_source="source", first_row="row")
-        message = pl.format(
-            f"{{}} {REPEATED} {{}}, row {{}}", shown(label), "first_source", "first_row"
-        )
-        self._report(rows.filter(is_repeat).join(firsts, on=key), "error", message)
-        return rows.with_columns(is_bad=pl.col("is_bad") | is_repeat)
-
-    def _report(self, rows: pl.DataFrame, severity: str, message: pl.Expr) -> None:
-        found = rows.with_columns(severity=pl.lit(severity), message=message)
-        self.problems.append(conform(found, PROBLEMS).select(*PROBLEMS))
+def _opened(tables: Mapping[str, filing.Table], rulebook: str, volume: int) -> Book:
+    from_zero = pl.col("case_no") - volume * volumes.CASES
+    rows = {name: table.volume(volume).with_columns(from_zero) for name, table in tables.items()}
+    return Book.of(**rows | {"cases": rows["cases"].with_columns(rulebook=pl.lit(rulebook))})

@@ -6,9 +6,11 @@ from dataclasses import dataclass
 import polars as pl
 
 from chargebook.book.calendar import DateOrder
+from chargebook.book.lookup import distinct
 from chargebook.book.money import currency_digits
 from chargebook.sources.amounts import DecimalMark, parse_amounts
 from chargebook.sources.dates import parse_dates
+from chargebook.sources.habits import Habits
 from chargebook.sources.layout import RawTable, squeezed
 
 PLACEHOLDERS = [
@@ -39,11 +41,14 @@ class Spelling:
 class Cells:
     """`frame` has a `case_no` for each row, and gains typed columns as they are asked for."""
 
-    def __init__(self, raw: RawTable, frame: pl.DataFrame, spelling: Spelling) -> None:
-        self._raw, self._spelling = raw, spelling
+    def __init__(
+        self, raw: RawTable, frame: pl.DataFrame, spelling: Spelling, habits: Habits | None = None
+    ) -> None:
+        self._raw, self._spelling, self.habits = raw, spelling, habits or Habits()
         self.frame = frame.with_columns(is_bad=False)
         self.problems: list[pl.DataFrame] = []
-        self.reject(pl.col("fault").is_not_null(), pl.col("fault"))
+        if frame["fault"].count():
+            self.reject(pl.col("fault").is_not_null(), pl.col("fault"))
 
     def reject(self, rows: pl.Expr, message: pl.Expr | str) -> None:
         if self._report(rows, message, "error"):
@@ -53,7 +58,7 @@ class Cells:
         self._report(rows, message, "warning")
 
     def require(self, *columns: str) -> None:
-        for column in columns:
+        for column in (each for each in columns if self.frame[each].has_nulls()):
             self.reject(pl.col(column).is_null() & pl.col("fault").is_null(), f"{column} is empty")
 
     def word(
@@ -70,7 +75,8 @@ class Cells:
         self._look_up(column, codes, "is not an ISO 4217 currency code")
 
     def date(self, column: str) -> None:
-        self._take(column, column, parse_dates(self._texts(column), self._spelling.date_order))
+        parsed = parse_dates(self._texts(column), self._spelling.date_order, self.habits)
+        self._take(column, column, parsed)
 
     def amount(self, column: str, currency: str = "currency", beside: Iterable[str] = ()) -> None:
         parsed = parse_amounts(
@@ -79,6 +85,7 @@ class Cells:
             neighbours=[self.frame[each] for each in beside],
             leans_to_point=self._raw.leans_to_point,
             mark=self._spelling.decimal_mark,
+            habits=self.habits,
         )
         self._take(column, f"{column}_minor", parsed)
 
@@ -87,26 +94,29 @@ class Cells:
 
     def _look_up(self, column: str, spellings: Mapping[str, str], fault: str) -> None:
         texts = self._texts(column)
-        found = {text: spellings.get(squeezed(text)) for text in texts.drop_nulls().unique()}
-        if all(text == word for text, word in found.items()):
+        if texts.is_in(list(set(spellings.values()))).all():
             self.frame = self.frame.with_columns(texts)
             return
-        parsed = pl.DataFrame(
-            {"value": texts.replace_strict(found, default=None, return_dtype=pl.String)}
-        )
+        (words,), places = distinct(texts)
+        found = pl.Series([spellings.get(squeezed(text)) for text in words], dtype=pl.String)
+        parsed = pl.DataFrame({"value": found.gather(places)})
         unknown = pl.col("value").is_null() & texts.is_not_null()
         self._take(column, column, parsed.with_columns(fault=pl.when(unknown).then(pl.lit(fault))))
 
     def _texts(self, column: str) -> pl.Series:
         texts = self.frame[column]
-        return texts if column in self._raw.layout.required else texts.replace(PLACEHOLDERS, None)
+        if column in self._raw.layout.required or not texts.is_in(PLACEHOLDERS).any():
+            return texts
+        return texts.replace(PLACEHOLDERS, None)
 
     def _take(self, column: str, name: str, parsed: pl.DataFrame) -> None:
-        self.frame = self.frame.with_columns(why=parsed["fault"])
-        # The cells of a row that is already out of line would only add noise.
-        is_wrong = pl.col("why").is_not_null() & pl.col("fault").is_null()
-        self.reject(is_wrong, pl.format("{} {} {}", pl.lit(column), shown(column), "why"))
-        self.frame = self.frame.with_columns(parsed["value"].alias(name)).drop("why")
+        if parsed["fault"].count():
+            self.frame = self.frame.with_columns(why=parsed["fault"])
+            # The cells of a row that is already out of line would only add noise.
+            is_wrong = pl.col("why").is_not_null() & pl.col("fault").is_null()
+            self.reject(is_wrong, pl.format("{} {} {}", pl.lit(column), shown(column), "why"))
+            self.frame = self.frame.drop("why")
+        self.frame = self.frame.with_columns(parsed["value"].alias(name))
 
     def _report(self, rows: pl.Expr, message: pl.Expr | str, severity: str) -> bool:
         found = self.frame.filter(rows)

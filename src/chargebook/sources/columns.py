@@ -117,7 +117,9 @@ def _own_amount(cells: Cells) -> None:
     minor = pl.col("amount_minor")
     is_debit = pl.col("side") == "DR" if cells.has("side") else pl.lit(False)
     # A ledger may sign every debit as well as mark it. A lone minus sign could mean either side.
-    if cells.frame.select(((minor <= 0) | ~is_debit).all()).item():
+    cells.habits.see("unsigned debit", [cells.frame.select(((minor > 0) & is_debit).any()).item()])
+    is_signed = cells.frame.select(((minor < 0) & is_debit).any()).item()
+    if is_signed and not cells.habits.settle(any, "unsigned debit"):
         cells.frame = cells.frame.with_columns(
             amount_minor=pl.when(is_debit).then(-minor).otherwise(minor)
         )

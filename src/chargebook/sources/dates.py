@@ -1,11 +1,15 @@
 """A column of dates. Whether the day or the month comes first is decided for each column."""
 
 import re
+from collections.abc import Iterable
 from datetime import date, timedelta
+from functools import lru_cache, partial
 
 import polars as pl
 
 from chargebook.book.calendar import DateOrder, readings
+from chargebook.book.lookup import distinct
+from chargebook.sources.habits import Habits
 
 _TIME = r"(?:T|,?\s+(?:at )?)[0-9]{1,2}:[0-9]{2}.*$"
 _SERIAL = re.compile(r"([34][0-9]{4})(?:[.,][0-9]+)?")
@@ -14,11 +18,18 @@ _SERIAL_ZERO = date(1899, 12, 30)
 _Meanings = dict[DateOrder | None, date]
 
 
-def parse_dates(texts: pl.Series, order: DateOrder | None = None) -> pl.DataFrame:
+def parse_dates(
+    texts: pl.Series, order: DateOrder | None = None, habits: Habits | None = None
+) -> pl.DataFrame:
     """`value` and `fault`. A time of day is dropped: the day is the one written."""
-    days = texts.str.replace(_TIME, "") if texts.str.contains(":", literal=True).any() else texts
+    (written,), places = distinct(texts)
+    days = written.str.replace(_TIME, "")
     meanings = {text: _meanings(text) for text in days.drop_nulls().unique()}
-    wanted = _orders(meanings, order)
+    wanted: set[DateOrder] = set()
+    if figures := [text for text, options in meanings.items() if options and None not in options]:
+        habits = habits or Habits()
+        habits.see(texts.name, figures)
+        wanted = habits.settle(partial(_orders, given=order), texts.name)
     values, faults = {}, {}
     for text, options in meanings.items():
         possible = {day for key, day in options.items() if key in wanted} or set(options.values())
@@ -34,9 +45,10 @@ def parse_dates(texts: pl.Series, order: DateOrder | None = None) -> pl.DataFram
             "value": days.replace_strict(values, default=None, return_dtype=pl.Date),
             "fault": days.replace_strict(faults, default=None, return_dtype=pl.String),
         }
-    )
+    )[places]
 
 
+@lru_cache(maxsize=16_384)
 def _meanings(text: str) -> _Meanings:
     if serial := _SERIAL.fullmatch(text):
         return {None: _SERIAL_ZERO + timedelta(int(serial[1]))}
@@ -45,11 +57,9 @@ def _meanings(text: str) -> _Meanings:
     }
 
 
-def _orders(meanings: dict[str, _Meanings], given: DateOrder | None) -> set[DateOrder]:
+def _orders(texts: Iterable[str], given: DateOrder | None) -> set[DateOrder]:
     """The orders under which every date in figures is a real day. The user's settles the rest."""
-    figures = {
-        text: options for text, options in meanings.items() if options and None not in options
-    }
+    figures = {text: _meanings(text) for text in texts}
     orders: set[DateOrder] = {"dmy", "mdy", "ymd"}
     orders.intersection_update(*figures.values())
     if given and (given in orders or not orders):

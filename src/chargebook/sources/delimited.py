@@ -3,58 +3,125 @@
 import csv
 import io
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import islice
 
 import polars as pl
 
 from chargebook.book import limits
+from chargebook.book.threads import in_order
 from chargebook.sources.layout import (
+    BLANKS,
     HEADER_WITHIN_ROWS,
     Header,
     Layout,
     RawTable,
     best_header,
-    raw_table,
+    cells_of,
     recognised,
 )
 
 SEPARATORS = ",;\t|"
 _TOP_CHARACTERS = 65_536
+_LONG = 262_144
+"""More characters than a cell may have."""
 _SPARE_COLUMNS, _MANY_COLUMNS = 2, 100
 
 _Record = tuple[list[str], str | None]
 """A row's cells, and its fault."""
+_Stretch = tuple[str, bool]
+"""Whole records, and whether their quotation marks are all in order."""
 
 
 def read_delimited(
-    text: str, source: str, names: Sequence[str], layouts: Sequence[Layout]
+    top: str,
+    texts: Callable[[], Iterable[str]],
+    source: str,
+    names: Sequence[str],
+    layouts: Sequence[Layout],
 ) -> RawTable | None:
+    """Reads only the header, from the `top`. `texts` gives the file in stretches of whole lines."""
     found: dict[str, Header] = {}
     for each in SEPARATORS:
-        if candidate := best_header(top_rows(text, each), layouts):
+        if candidate := best_header(top_rows(top, each), layouts):
             found[each] = candidate
     separator = max(found, key=lambda each: found[each].fit, default=",")
     header = recognised(found.get(separator), source, names)
     if header is None:
         return None
+    _require_filled(top, header, source)
+    pieces = partial(_pieces, texts, separator, header, source)
+    return RawTable(header.layout, pieces, separator == ",", source, header.above)
+
+
+def _pieces(
+    texts: Callable[[], Iterable[str]], separator: str, header: Header, source: str
+) -> Iterator[pl.DataFrame]:
+    rows_before = 0
+    work = partial(_piece, separator=separator, header=header, source=source)
+    for cells, rows in in_order(work, enumerate(_whole_records(texts(), separator, header))):
+        yield cells.with_columns(pl.col("row") + rows_before)
+        rows_before += rows
+
+
+def _whole_records(texts: Iterable[str], separator: str, header: Header) -> Iterator[_Stretch]:
+    """Cuts the stretches again, so that none ends inside a quoted cell."""
+    left, is_quoted_well = "", True
+    for text in texts:
+        if left and is_quoted_well:
+            yield left, True
+        elif left:
+            text = left + text
+            end = _end_of_records(text, len(left), separator, header)
+            yield text[:end], _is_well_quoted(text[:end], separator)
+            text = text[end:]
+        left, is_quoted_well = text, _is_well_quoted(text, separator)
+    yield left, is_quoted_well
+
+
+def _end_of_records(text: str, least: int, separator: str, header: Header) -> int:
+    """Where the record ends that is under way at `least`."""
+    end, is_open = least, text.count('"', 0, least) % 2 == 1
+    while is_open and end < min(len(text), least + _LONG):
+        start, end = end, text.find("\n", end) + 1 or len(text)
+        is_open ^= text.count('"', start, end) % 2 == 1
+    if _is_well_quoted(text[:end], separator):
+        return end
+    lines = io.StringIO(text)
+    return next(lines.tell() for _ in _records(lines, separator, header) if lines.tell() >= least)
+
+
+def _piece(
+    numbered: tuple[int, _Stretch], separator: str, header: Header, source: str
+) -> tuple[pl.DataFrame, int]:
+    """Its cells, and how many rows it takes in a spreadsheet."""
+    number, (text, is_quoted_well) = numbered
+    _require_filled(text, header, source)
+    # Polars passes over empty lines at the start.
+    empty = len(text) - len(text := text.lstrip("\n"))
+    above = 0 if number else header.row - empty
+    body = _quickly(text, separator, header, above) if is_quoted_well and text else None
+    is_bare = body is not None and not any(
+        e in text for e in BLANKS + '"' if e not in separator + "\n"
+    )
+    if body is None:
+        body = _carefully(text, separator, header, above)
+    spare = [each for each in body.columns[header.width : -1] if body[each].count()]
+    if spare:
+        overflows = pl.any_horizontal(pl.col(spare).str.strip_chars() != "")
+        too_long = pl.when(overflows).then(pl.lit(_too_long(separator)))
+        body = body.with_columns(pl.col("fault").fill_null(too_long))
+    cells = cells_of(header, body, source, empty + above + 1, is_bare=is_bare)
+    return cells, empty + above + body.height
+
+
+def _require_filled(text: str, header: Header, source: str) -> None:
+    """Short rows are filled out in memory. Any cell that is written takes a character at least."""
     if header.width > _MANY_COLUMNS:
-        # Short rows are filled out in memory. Any cell that is written takes a character at least.
         filled = header.width * text.count("\n") - len(text)
         what = "what its short rows leave out"
         limits.require_within(source, what, filled, limits.MOST_GRID_CELLS, "cells")
-    body = _quickly(text, separator, header)
-    if body is None:
-        body = _carefully(text, separator, header)
-    overflows = pl.any_horizontal(
-        pl.nth(range(header.width, body.width - 1)).str.strip_chars() != ""
-    )
-    body = body.with_columns(
-        pl.col("fault").fill_null(pl.when(overflows).then(pl.lit(_too_long(separator))))
-    )
-    return raw_table(
-        header, body, source, first_row=header.row + 1, leans_to_point=separator == ","
-    )
 
 
 def top_rows(text: str, separator: str) -> list[list[str]]:
@@ -62,12 +129,11 @@ def top_rows(text: str, separator: str) -> list[list[str]]:
     return [cells for cells, _ in top]
 
 
-def _quickly(text: str, separator: str, header: Header) -> pl.DataFrame | None:
+def _quickly(text: str, separator: str, header: Header, above: int) -> pl.DataFrame | None:
     """Polars reads a tidy file. It cannot say which row has a stray quote or an empty cell too
     many, so a file with any sign of those is left to `_carefully`."""
     width = max(header.width + _SPARE_COLUMNS, text[: text.find("\n")].count(separator) + 1)
-    is_top_heavy = width > header.width + _MANY_COLUMNS
-    if text.startswith("\n") or is_top_heavy or not _is_well_quoted(text, separator):
+    if width > header.width + _MANY_COLUMNS:
         return None
     body = pl.read_csv(
         text.encode(),
@@ -76,20 +142,23 @@ def _quickly(text: str, separator: str, header: Header) -> pl.DataFrame | None:
         schema={str(index): pl.String for index in range(width)},
         missing_columns="insert",
         truncate_ragged_lines=True,
-    ).slice(header.row)
-    signs = [pl.nth(index).str.contains("\n", literal=True) for index in _one_line(header)] * (
-        '"' in text
     )
-    signs += [_is_split_amount(index) for index in _amounts(header)] * (separator == ",")
-    if signs and body.select(pl.any_horizontal(signs).any()).item():
+    body = body.slice(above).rechunk()
+    if '"' in text and any(
+        body[:, e].str.contains("\n", literal=True).any() for e in _one_line(header)
+    ):
         return None
+    for index in _amounts(header) * (separator == ","):
+        whole = body[:, index : index + 2].filter(~pl.nth(0).str.contains(".", literal=True))
+        if whole.select(_is_split_amount(0).any()).item():
+            return None
     return body.with_columns(fault=pl.lit(None, pl.String))
 
 
-def _carefully(text: str, separator: str, header: Header) -> pl.DataFrame:
+def _carefully(text: str, separator: str, header: Header, above: int) -> pl.DataFrame:
     """Every record, blank ones too, so that positions are the rows that a spreadsheet shows."""
     width = header.width + _SPARE_COLUMNS
-    records = list(records_of(text, separator, _one_line(header)))[header.row :]
+    records = list(_records(io.StringIO(text), separator, header))[above:]
     body = pl.DataFrame(
         [[*(cells + [""] * width)[:width], fault] for cells, fault in records],
         dict.fromkeys([*map(str, range(width)), "fault"], pl.String),
@@ -131,16 +200,20 @@ def _is_well_quoted(text: str, separator: str) -> bool:
     return bool(pl.Series([text]).str.contains(rf"\A(?:{cell}[{end}])*{cell}\z").item())
 
 
-def records_of(text: str, separator: str, one_line: Sequence[int] = ()) -> Iterator[_Record]:
+def records_of(text: str, separator: str) -> Iterator[_Record]:
+    return _records(io.StringIO(text), separator, None)
+
+
+def _records(lines: io.StringIO, separator: str, header: Header | None) -> Iterator[_Record]:
     """A broken quote spoils one line, not all that follow it."""
-    lines = io.StringIO(text)
+    one_line, end = _one_line(header) if header else [], len(lines.getvalue())
     records = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
 
     def swallowed_rows(index: int, cell: str) -> bool:
         is_ditto = cell.startswith("\n") and cell.endswith(separator)
         return is_ditto or (index in one_line and "\n" in cell and separator in cell)
 
-    while (start := lines.tell()) < len(text):
+    while (start := lines.tell()) < end:
         try:
             cells = next(records)
         except csv.Error:

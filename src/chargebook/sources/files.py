@@ -2,17 +2,27 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from chargebook.book.errors import InputError, Problem
 from chargebook.sources import register as registers
 from chargebook.sources.delimited import read_delimited
-from chargebook.sources.layout import Layout, RawTable
+from chargebook.sources.layout import TABLES, Layout, RawTable
 from chargebook.sources.pack import Pack, is_pack, parse_pack
 from chargebook.sources.parquet import read_parquet
 from chargebook.sources.processors import PROCESSORS
 from chargebook.sources.processors.documents import is_json, read_documents
-from chargebook.sources.text import JSON, legible, read_text, require_fit_size
+from chargebook.sources.text import (
+    JSON,
+    legible,
+    read_text,
+    read_top,
+    require_fit_size,
+    stretches,
+    unreadable,
+)
 
 READ = {"", ".txt", ".csv", ".tsv", ".tab", ".psv", ".dat", ".parquet", ".pq", *JSON}
 READ |= {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
@@ -49,7 +59,8 @@ def _naturally(path: Path) -> list[str | int]:
     ]
 
 
-def read(path: Path, layouts: Sequence[Layout]) -> Iterator[Content]:
+def read(path: Path, layouts: Sequence[Layout], *, lazily: bool = False) -> Iterator[Content]:
+    """`lazily` leaves the rows of the five tables in their files until they are asked for."""
     source = legible(path)
     try:
         require_fit_size(path)
@@ -61,14 +72,18 @@ def read(path: Path, layouts: Sequence[Layout]) -> Iterator[Content]:
             yield from read_workbook(path, source, layouts)
         elif start == PARQUET_START:
             yield read_parquet(path, source, layouts)
-        elif is_json(text := read_text(path)) or path.suffix.lower() in JSON:
-            yield from _documents(text, path)
-        elif is_pack(text):
-            yield parse_pack(text, source)
+        elif is_json(top := read_top(path)) or path.suffix.lower() in JSON:
+            yield from _documents(read_text(path), path)
+        elif is_pack(top):
+            yield parse_pack(read_text(path), source)
         else:
-            yield read_delimited(text, source, [path.stem], layouts)
+            texts = partial(stretches, path, source)
+            raw = read_delimited(top, texts, source, [path.stem], layouts)
+            yield (
+                raw if not raw or (lazily and raw.name in TABLES) else replace(raw, cells=raw.cells)
+            )
     except OSError as error:
-        yield Problem(source, None, f"cannot be read: {error.strerror or error}")
+        yield unreadable(source, error)
     except InputError as error:
         yield error
 

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import islice
@@ -45,7 +45,7 @@ OPTIONAL = {
     "notes": ("date", "author"),
 }
 _NEVER_DECIDING = ("payment", "reason_code", "respond_by")
-_BLANKS = " \t\r\n\0\x1a\u00a0\u2007\u2009\u200b\u202f\u3000\ufeff"
+BLANKS = " \t\r\n\0\x1a\u00a0\u2007\u2009\u200b\u202f\u3000\ufeff"
 _ALSO_CALLED = {
     **{name: (f"{name}id",) for name in ("case", "merchant", "event", "decision", "posting")},
     "side": ("drcr", "debitcredit"),
@@ -110,13 +110,32 @@ class WrongReportError(InputError):
         self.stands_for = layout.name
 
 
-@dataclass(frozen=True, slots=True)
+Pieces = Callable[[], Iterator[pl.DataFrame]]
+"""Reads a file from its start, and gives its cells a stretch of rows at a time."""
+
+
+class _Cells:
+    """A field that may be given as `Pieces`. They are read whole only if the field is."""
+
+    def __set__(self, table: "RawTable", cells: pl.DataFrame | Pieces) -> None:
+        vars(table)["given"] = cells
+
+    def __get__(self, table: "RawTable | None", _: type) -> pl.DataFrame:
+        if table is None:
+            raise AttributeError("cells has no default")
+        if table.is_unread:
+            self.__set__(table, pl.concat(table.pieces()))
+        cells: pl.DataFrame = vars(table)["given"]
+        return cells
+
+
+@dataclass(frozen=True)
 class RawTable:
     """Text cells under our column names, with `source`, `row` and any `fault` of the whole row."""
 
     layout: Layout
-    cells: pl.DataFrame
-    leans_to_point: bool
+    cells: _Cells = _Cells()
+    leans_to_point: bool = True
     """The format suggests a decimal point where no amount shows which mark is used."""
     source: str = ""
     above: Grid = ()
@@ -126,6 +145,14 @@ class RawTable:
     @property
     def name(self) -> str:
         return self.layout.name
+
+    @property
+    def is_unread(self) -> bool:
+        return callable(vars(self)["given"])
+
+    def pieces(self) -> Iterator[pl.DataFrame]:
+        """At least one."""
+        yield from vars(self)["given"]() if self.is_unread else [self.cells]
 
 
 @dataclass(frozen=True, slots=True)
@@ -173,9 +200,12 @@ def _spellings(titles: str) -> list[str]:
 def best_header(rows: Grid, layouts: Sequence[Layout]) -> Header | None:
     """The first of the top rows that is most like a header. Earlier layouts win a tie."""
     headers = []
+    wanted = {
+        e for it in layouts for all_ in (*it.marks, *it.columns.values()) for e in _spellings(all_)
+    }
     for row, titles in enumerate(islice(rows, HEADER_WITHIN_ROWS)):
         places = {squeezed(title): index for index, title in reversed(list(enumerate(titles)))}
-        for layout in layouts:
+        for layout in () if wanted.isdisjoint(places) else layouts:
             if any(places.keys().isdisjoint(_spellings(mark)) for mark in layout.marks):
                 continue
             found = {
@@ -224,7 +254,17 @@ def recognised(header: Header | None, source: str, names: Sequence[str]) -> Head
 def raw_table(
     header: Header, body: pl.DataFrame, source: str, *, first_row: int, leans_to_point: bool
 ) -> RawTable:
-    """`body` holds the rows under the header by position, and may have a `fault` column."""
+    cells = cells_of(header, body, source, first_row)
+    return RawTable(header.layout, cells, leans_to_point, source, header.above)
+
+
+def cells_of(
+    header: Header, body: pl.DataFrame, source: str, first_row: int, *, is_bare: bool = False
+) -> pl.DataFrame:
+    """`body` holds the rows under the header by position, and may have a `fault` column.
+
+    It `is_bare` if no cell is an empty text or has blanks around it.
+    """
     layout = header.layout
     known = header.columns | {name: index for index, name in enumerate(layout.leading)}
     columns = dict(known)
@@ -234,7 +274,7 @@ def raw_table(
                 columns.setdefault(ATTRIBUTE + title.strip().lower(), index)
     cells = body.select(
         **{
-            name: pl.nth(index).str.strip_chars(_BLANKS).replace("", None)
+            name: pl.nth(index) if is_bare else _trimmed(pl.nth(index))
             for name, index in columns.items()
         },
         fault=pl.col("fault") if "fault" in body.columns else pl.lit(None, pl.String),
@@ -242,13 +282,18 @@ def raw_table(
         row=pl.int_range(first_row, pl.len() + first_row, dtype=pl.UInt32),
     )
     if layout.has_digest:
-        texts = pl.nth(range(header.width)).str.strip_chars(_BLANKS).fill_null("")
+        texts = pl.nth(range(header.width)).str.strip_chars(BLANKS).fill_null("")
         whole = body.select(pl.concat_str(texts, separator="\0")).to_series()
         cells = cells.with_columns(digest=digests(whole))
-    is_blank = pl.all_horizontal(pl.col(name).is_null() for name in (*known, "fault"))
-    repeats_header = pl.all_horizontal(
+    # A header that is repeated, or a blank row.
+    is_noise = pl.all_horizontal(
         pl.col(name).eq_missing((header.titles[header.columns[name]] or "").strip())
         for name in layout.required[:2]
     )
-    cells = cells.filter(~is_blank, ~repeats_header)
-    return RawTable(layout, cells, leans_to_point, source, header.above)
+    if all(cells[name].has_nulls() for name in known):
+        is_noise |= pl.all_horizontal(pl.col(name).is_null() for name in (*known, "fault"))
+    return cells.filter(~is_noise) if cells.select(is_noise.any()).item() else cells
+
+
+def _trimmed(text: pl.Expr) -> pl.Expr:
+    return text.str.strip_chars(BLANKS).replace("", None)

@@ -1,11 +1,13 @@
 """Joins rows to their cases. A row that has lost its case may leave a wrong RECONCILED behind it,
 so the case that it most likely left is held."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
 
 import polars as pl
 
+from chargebook.book.lookup import Index
 from chargebook.book.tables import CASES, conform
 from chargebook.notes.privacy import mask_cards
 from chargebook.sources.cells import shown
@@ -16,55 +18,117 @@ TOKEN = r"\w+(?:[-./]\w+)*"
 SHARED_PAYMENT = "its payment has several disputes, and no reference says which one a row is for"
 
 
-def numbered(frames: list[pl.DataFrame]) -> list[pl.DataFrame]:
-    """The cases tables, with a `case_no` for each distinct `link`."""
-    links = pl.concat(frame.select("link") for frame in frames).drop_nulls()
-    numbers = links.unique(maintain_order=True).with_row_index("case_no")
-    return [frame.join(numbers, on="link", how="left", maintain_order="left") for frame in frames]
+_CITING = {"decisions": "event", "postings": "ref"}
+_LOOSE = pl.col("case").str.to_uppercase().str.replace_all(r"[\W_]", "")
 
 
-def linked(name: str, rows: pl.DataFrame, tables: Mapping[str, pl.DataFrame]) -> pl.DataFrame:
-    """Adds `case_no`, the case's currency as `home`, and `is_orphan`.
+@dataclass(slots=True)
+class Numbering:
+    """Numbers the cases in the order of their first rows. A row names its case by a `link` where
+    the source gives one, and else by its id, in any letter case."""
 
-    An orphan is a sound row whose case is not in the book. Any other row without a case is given a
-    `fault`, and the number of the case to hold.
-    """
-    cases = tables["cases"]
-    own = cases.select("link", "case_no", home="currency")
-    rows = rows.join(own, on="link", how="left", maintain_order="left")
-    if not rows["case_no"].has_nulls():
-        return rows.with_columns(is_orphan=False)
+    _index: Index
+    count: int
+    currencies: pl.Series | None = None
+    """Of each case, once the cases are typed."""
 
-    is_lost = pl.col("case_no").is_null()
-    neighbour = pl.col("case_no").forward_fill().backward_fill()
-    rows = _with_cited(name, rows, tables).with_columns(
-        is_garbled=_is_garbled(name, rows, cases), neighbour=neighbour
-    )
-    rows = _with_lookalike(rows, cases)
-    # Ids need be unique only within a case, so a posting's `ref` alone proves nothing.
-    suspected = pl.coalesce("lookalike", "cited") if name == "decisions" else pl.col("lookalike")
-    holds = (
-        pl.when("is_garbled")
-        .then(pl.coalesce("lookalike", "cited", "neighbour"))
-        .otherwise(suspected)
-    )
-    fault = (
-        pl.when(pl.col("case").is_null())
-        .then(pl.lit("case is empty"))
-        .when("is_garbled")
-        .then(
-            pl.format(
-                "case {} is not in the book, and the row's cells are out of line", shown("case")
+    @classmethod
+    def of(cls, cases: Iterable[pl.DataFrame]) -> Self:
+        found = (e["link"] if "link" in e else e["case"].str.to_uppercase() for e in cases)
+        links = pl.concat([pl.Series(dtype=pl.String), *found]).drop_nulls()
+        index = Index(links)
+        if index.has_repeats:
+            index = Index(links := links.unique(maintain_order=True))
+        return cls(index, len(links))
+
+    def linked(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """Adds `case_no`, and the case's currency as `home`."""
+        links = rows["link" if "link" in rows else "case"]
+        # A case's rows usually lie together, and are then looked up once.
+        opens = links.ne_missing(links.shift()) | links.is_null()
+        links = links.filter(opens) if "link" in rows else links.filter(opens).str.to_uppercase()
+        numbers = self._index.find(links).gather(opens.cum_sum() - 1)
+        rows = rows.with_columns(case_no=numbers)
+        if self.currencies is None:
+            return rows
+        return rows.with_columns(home=self.currencies.gather(numbers))
+
+
+class Clues:
+    """Where the rows of one table that have lost their cases may belong."""
+
+    def __init__(
+        self,
+        name: str,
+        lost: Sequence[pl.DataFrame],
+        cases: Iterable[pl.DataFrame],
+        lifecycle: Iterable[pl.DataFrame],
+    ) -> None:
+        self._name, self._citing = name, _CITING.get(name, "")
+        wanted = pl.concat(each.select(loose=_LOOSE) for each in lost).unique()
+        alike, self._ids_have_spaces = [], False
+        for each in cases:
+            self._ids_have_spaces |= each["case"].str.contains(" ").any()
+            alike.append(_lookalikes(each).join(wanted, on="loose", how="semi"))
+        self._lookalikes = pl.concat(alike).unique("loose", keep="none")
+        owners = [pl.DataFrame(schema={"id": pl.String, "case_no": pl.UInt32})]
+        if cited := [each.select(id=self._citing) for each in lost if self._citing in each]:
+            wanted = pl.concat(cited).unique()
+            owners += [e["id", "case_no"].join(wanted, on="id", how="semi") for e in lifecycle]
+        self._owners = pl.concat(owners).unique().unique("id", keep="none")
+
+    def placed(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """Adds `is_orphan`, for a sound row whose case is not in the book.
+
+        Any other row is given a `fault`, and the number of the case to hold.
+        """
+        cites = pl.col(self._citing) if self._citing in rows else pl.lit(None, pl.String)
+        rows = (
+            rows.with_columns(cited_id=cites, loose=_LOOSE, is_garbled=self._is_garbled(rows))
+            .join(self._lookalikes, on="loose", how="left", maintain_order="left")
+            .join(
+                self._owners.select(cited_id="id", cited="case_no"),
+                on="cited_id",
+                how="left",
+                maintain_order="left",
             )
         )
-        .when(suspected.is_not_null())
-        .then(pl.format("case {} is not in the book, and may be a mistyped id", shown("case")))
-    )
-    return rows.with_columns(
-        fault=pl.coalesce("fault", pl.when(is_lost).then(fault)),
-        case_no=pl.coalesce("case_no", holds),
-        is_orphan=is_lost & fault.is_null(),
-    )
+        # Ids need be unique only within a case, so a posting's `ref` alone proves nothing.
+        suspected = pl.coalesce("lookalike", *["cited"] * (self._name == "decisions"))
+        holds = (
+            pl.when("is_garbled")
+            .then(pl.coalesce("lookalike", "cited", "neighbour"))
+            .otherwise(suspected)
+        )
+        out_of_line = "case {} is not in the book, and the row's cells are out of line"
+        fault = (
+            pl.when(pl.col("case").is_null())
+            .then(pl.lit("case is empty"))
+            .when("is_garbled")
+            .then(pl.format(out_of_line, shown("case")))
+            .when(suspected.is_not_null())
+            .then(pl.format("case {} is not in the book, and may be a mistyped id", shown("case")))
+        )
+        return rows.with_columns(
+            fault=pl.coalesce("fault", fault), case_no=holds, is_orphan=fault.is_null()
+        )
+
+    def _is_garbled(self, rows: pl.DataFrame) -> pl.Expr:
+        required = REQUIRED[self._name]
+        signs = [pl.col(each).is_null() for each in required if each != "desk"]
+        signs.append(pl.col("fault").is_not_null())
+        if not self._ids_have_spaces:
+            signs.append(pl.col("case").str.contains(" "))
+        if "date" in required:
+            signs.append(pl.lit(parse_dates(rows["date"])["fault"]).str.starts_with("is not"))
+        return pl.any_horizontal(signs).fill_null(False)
+
+
+def _lookalikes(cases: pl.DataFrame) -> pl.DataFrame:
+    """`CB1007` and `1007`, for `CB-1007`."""
+    whole = cases.select(loose=_LOOSE, lookalike="case_no")
+    digits = pl.col("loose").str.extract(r"^[A-Z]+([0-9]{3,})$")
+    return pl.concat([whole, whole.with_columns(digits)])
 
 
 def without_overlap(raws: Sequence[RawTable]) -> list[RawTable]:
@@ -136,37 +200,3 @@ def _with_ids_cited(rows: pl.DataFrame, owners: pl.DataFrame) -> pl.DataFrame:
         payment=pl.coalesce("payment", payments.list.min(), pl.lit("unknown")),
         fault=pl.coalesce("fault", several),
     ).drop("cites")
-
-
-def _is_garbled(name: str, rows: pl.DataFrame, cases: pl.DataFrame) -> pl.Expr:
-    signs = [pl.col(each).is_null() for each in REQUIRED[name] if each != "desk"]
-    signs.append(pl.col("fault").is_not_null())
-    if not cases["case"].str.contains(" ").any():
-        signs.append(pl.col("case").str.contains(" "))
-    if "date" in REQUIRED[name]:
-        signs.append(pl.lit(parse_dates(rows["date"])["fault"]).str.starts_with("is not"))
-    return pl.any_horizontal(signs).fill_null(False)
-
-
-def _with_cited(name: str, rows: pl.DataFrame, tables: Mapping[str, pl.DataFrame]) -> pl.DataFrame:
-    """Adds `cited`: the one case that has the event or decision which the row cites."""
-    column = {"decisions": "event", "postings": "ref"}.get(name, "")
-    lifecycle = [tables[each] for each in ("events", "decisions", "citable") if each in tables]
-    if column not in rows.columns or not lifecycle:
-        return rows.with_columns(cited=pl.lit(None, pl.UInt32))
-    owners = pl.concat(
-        each.select(pl.col("id").alias(column), cited="case_no") for each in lifecycle
-    )
-    return rows.join(
-        owners.unique().unique(column, keep="none"), on=column, how="left", maintain_order="left"
-    )
-
-
-def _with_lookalike(rows: pl.DataFrame, cases: pl.DataFrame) -> pl.DataFrame:
-    """Adds `lookalike`: `CB-1007` for a row that says `CB1007` or `1007`."""
-    key = pl.col("case").str.to_uppercase().str.replace_all(r"[\W_]", "")
-    digits = key.str.extract(r"^[A-Z]+([0-9]{3,})$")
-    known = pl.concat(cases.select(loose=each, lookalike="case_no") for each in (key, digits))
-    return rows.with_columns(loose=key).join(
-        known.unique("loose", keep="none"), on="loose", how="left", maintain_order="left"
-    )

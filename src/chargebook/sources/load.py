@@ -23,6 +23,7 @@ from chargebook.sources.packs import assemble_packs, register_beside
 from chargebook.sources.processors import PROCESSORS
 from chargebook.sources.processors.draft import Draft
 from chargebook.sources.sorting import sort_files
+from chargebook.sources.spool import Spool
 from chargebook.sources.text import legible
 
 
@@ -53,8 +54,9 @@ def load(
 ) -> Loaded:
     """Raises `InputError` where a whole file or table is unusable: any case could depend on it."""
     mapping = given.mapping
+    layouts = mapping.layouts if mapping else ()
     found = sort_files(
-        paths, given.general_ledger, mapping.layouts if mapping else (), progress, given.not_input
+        paths, given.general_ledger, layouts, progress, given.not_input, lazily=not mapping
     )
     for_tables, for_processors = rulebooks_for(found, rulebook, {})
     if mapping:
@@ -77,18 +79,24 @@ def assembled(
         )
         for folder, packs in found.packs.items()
     ]
+    spool = Spool()
     for group, raws in with_strays_joined(found.tables).items():
         names = {"notes", *(raw.name for raw in raws)}
         is_usable &= names >= set(REQUIRED)
-        problems += _incomplete(group, raws, names, mapping)
-        if "cases" in names:
-            parts.append(
-                assemble(
-                    with_events_cited(raws, for_tables) if mapping else raws, for_tables, spelling
-                )
-            )
+        problems += _incomplete(group, names, mapping)
+        if "cases" not in names:
+            continue
+        try:
+            raws = with_events_cited(raws, for_tables) if mapping else raws
+            parts.append(assemble(raws, for_tables, spelling, spool=spool))
+        except InputError as error:
+            raise _refusal(paths, [*problems, *error.problems], parts) from error
+        has_ledger = any(raw.name == "postings" and raw.source for raw in raws)
+        is_empty = parts[-1].row_counts.filter(table="postings", read=0).height
+        if names >= set(REQUIRED) and has_ledger and is_empty:
+            problems.append(Problem(group, None, "the postings table has no rows", "warning"))
     parts += [each.loaded() for each in drafts.values()]
-    has_cases = any(part.book.cases.height for part in parts)
+    has_cases = any(part.volumes.case_count for part in parts)
     problems += _without_disputes(drafts, found, "warning" if has_cases else "error")
     if not (has_cases and is_usable):
         raise _refusal(paths, problems, parts)
@@ -161,18 +169,12 @@ def with_strays_joined(tables: dict[str, list[RawTable]]) -> dict[str, list[RawT
     )
 
 
-def _incomplete(
-    group: str, raws: Sequence[RawTable], names: set[str], mapping: Mapping | None
-) -> Iterator[Problem]:
-    missing = [name for name in REQUIRED if name not in names]
-    for name in missing:
+def _incomplete(group: str, names: set[str], mapping: Mapping | None) -> Iterator[Problem]:
+    for name in (each for each in REQUIRED if each not in names):
         kinds = (name, *["disputes"] * (name != "postings"))
         tables = [each for each in (mapping.tables if mapping else ()) if each.holds in kinds]
         titles = dict.fromkeys(tables[0].columns.values()) if tables else REQUIRED[name]
         yield Problem(group, None, f"there is no usable {name} table ({', '.join(titles)})")
-    ledgers = [raw for raw in raws if raw.name == "postings" and raw.source]
-    if not missing and ledgers and not sum(raw.cells.height for raw in ledgers):
-        yield Problem(group, None, "the postings table has no rows", "warning")
 
 
 def _without_disputes(
@@ -189,7 +191,7 @@ def _without_disputes(
 def _refusal(paths: Sequence[Path], problems: list[Problem], parts: Sequence[Loaded]) -> InputError:
     """Nothing that was found is lost: neither a bad row nor a chargeback with no case."""
     rows = [Problem(**row) for part in parts for row in part.problems.drop("case_no").to_dicts()]
-    if not any(part.book.cases.height for part in parts):
+    if not any(part.volumes.case_count for part in parts):
         if not _has_errors([*problems, *rows]):
             problems.append(Problem(", ".join(map(legible, paths)), None, "no cases were found"))
         rows += [Problem(**row) for part in parts for row in as_problems(part.orphans).to_dicts()]
@@ -199,7 +201,7 @@ def _refusal(paths: Sequence[Path], problems: list[Problem], parts: Sequence[Loa
 def _repeated_cases(parts: Sequence[Loaded], has_packs: bool) -> list[Problem]:
     if len(parts) == 1 and not has_packs:
         return []
-    cases = pl.concat(part.book.cases.select("source", "row", "case") for part in parts)
+    cases = pl.concat(e.cases["source", "row", "case"] for part in parts for e in part.volumes)
     return [
         Problem(
             source, row, "an earlier file has this case too; the totals count both", "warning", case

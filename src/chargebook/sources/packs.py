@@ -63,8 +63,7 @@ def assemble_packs(
     problems = pl.concat([_on_their_lines(loaded.problems, packs), found], how="diagonal")
     problems = problems.sort("case_no", "row", maintain_order=True)
     return replace(
-        loaded,
-        book=replace(loaded.book, problems=problems.drop_nulls("case_no")),
+        loaded.holding(replace(loaded.book, problems=problems.drop_nulls("case_no"))),
         problems=problems.drop("check"),
     )
 

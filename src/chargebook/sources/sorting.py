@@ -32,6 +32,8 @@ def sort_files(
     mapped: Sequence[Layout],
     progress: Progress,
     not_input: Sequence[Path],
+    *,
+    lazily: bool = False,
 ) -> Sorted:
     """`books` are the files that the user says are general ledgers."""
     named_books = files.files_in(books)
@@ -49,7 +51,7 @@ def sort_files(
             found.problems.append(Problem(legible(path), None, message, "warning"))
             continue
         layouts = (*mapped, *([general_ledger.LAYOUT] if path in named_books else KNOWN))
-        for item in files.read(path, layouts):
+        for item in files.read(path, layouts, lazily=lazily):
             if isinstance(item, Pack):
                 found.packs[path.parent].append(item)
                 found.inputs |= {path.resolve(), path.with_name(registers.NAME).resolve()}

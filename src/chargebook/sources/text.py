@@ -4,11 +4,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
+from typing import BinaryIO
 
 from chargebook.book import limits
 from chargebook.book.decoding import decoded
+from chargebook.book.errors import InputError, Problem
 
 JSON = {".json", ".jsonl", ".ndjson"}
+STRETCH_BYTES = 8 * limits.MB
+_PROBE_BYTES = 65_536
 _BASE: ContextVar[Path | None] = ContextVar("base", default=None)
 
 
@@ -16,6 +20,34 @@ def read_text(path: Path) -> str:
     require_fit_size(path)
     _require_short_lines(path)
     return decoded(path.read_bytes())
+
+
+def read_top(path: Path) -> str:
+    """Enough of a text to tell what it is."""
+    require_fit_size(path)
+    _require_short_lines(path)
+    with path.open("rb") as file:
+        return decoded(_stretch(file, 4 * _PROBE_BYTES))
+
+
+def stretches(path: Path, source: str) -> Iterator[str]:
+    """The text of a file whose top has been read, in stretches of whole lines."""
+    try:
+        with path.open("rb") as file:
+            while data := _stretch(file, STRETCH_BYTES):
+                yield decoded(data)
+    except OSError as error:
+        raise InputError([unreadable(source, error)]) from error
+
+
+def _stretch(file: BinaryIO, size: int) -> bytes:
+    is_first, data = not file.tell(), file.read(size)
+    # In UTF-16, which has a zero byte in every comma, a line does not end where a byte says so.
+    return data + (file.read() if is_first and b"\0" in data else file.readline())
+
+
+def unreadable(source: str, error: OSError) -> Problem:
+    return Problem(source, None, f"cannot be read: {error.strerror or error}")
 
 
 def require_fit_size(path: Path) -> None:
@@ -26,9 +58,17 @@ def require_fit_size(path: Path) -> None:
 def _require_short_lines(path: Path) -> None:
     """Before the file is in memory. JSON is often saved on one line, and is allowed more."""
     most = limits.MOST_JSON_LINE_BYTES if path.suffix.lower() in JSON else limits.MOST_LINE_BYTES
-    if path.stat().st_size <= most:
+    if (size := path.stat().st_size) <= most:
         return
     with path.open("rb") as file:
+        # A line past the limit would cover one of these places, and what follows it.
+        for place in range(0, size, most // 2):
+            file.seek(place)
+            if not file.readline(min(_PROBE_BYTES, most // 2)).endswith(b"\n"):
+                break
+        else:
+            return
+        file.seek(0)
         start = blocks = 0
         while block := file.read(limits.MB):
             ends = [at for at in (block.find(b"\n"), block.find(b"\r")) if at >= 0]

@@ -17,7 +17,7 @@ from chargebook.book.claims import CLAIMS
 from chargebook.book.tables import ATTRIBUTE, Book
 from chargebook.desk.cases import erased
 from chargebook.notes.privacy import mask_cards
-from chargebook.rulebook.outcome import gather
+from chargebook.rulebook.by_case import gather
 from chargebook.store import schema, standing
 from chargebook.store.vault import MARK, Vault
 from chargebook.store.work import Work
@@ -94,11 +94,9 @@ class Dossiers:
 
     def nested(self) -> pl.DataFrame:
         """One row a case."""
-        rows = {
-            name: self[name].select(pl.col("key").alias("case_no"), pl.struct(pl.exclude("key")))
-            for name in ROWS
-        }
-        return gather(self["cases"].with_columns(case_no="key"), **rows).drop("case_no")
+        own = pl.struct(pl.exclude("key", "case_no", "row_no"))
+        rows = {name: numbered(self, name).select("case_no", own) for name in ROWS}
+        return gather(self["cases"].with_row_index("case_no"), **rows).drop("case_no")
 
     def references(self) -> Iterator[str]:
         for frame in self._frames.values():

@@ -89,8 +89,7 @@ class Remaking:
                 count["orphaned"] -= orphaned
                 count["rejected"] -= rejected
         return replace(
-            loaded,
-            book=replace(loaded.book, postings=loaded.book.postings.remove(is_old)),
+            loaded.holding(replace(loaded.book, postings=loaded.book.postings.remove(is_old))),
             caseless=loaded.caseless.remove(is_old),
             problems=loaded.problems.remove(is_old),
             orphans=loaded.orphans.remove(is_old),

@@ -58,8 +58,7 @@ def compared(
     )
     differences = differences.with_columns(mask_cards(differences[e]) for e in ("account", "entry"))
     return replace(
-        loaded,
-        book=_warned(book, differences),
+        loaded.holding(_warned(book, differences)),
         problems=pl.concat([loaded.problems, problem_frame(export.problems).drop("case_no")]),
         remarks=(*loaded.remarks, _how_it_was_read(signs)),
         general_ledger=differences,

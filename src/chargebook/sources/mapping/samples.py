@@ -11,13 +11,13 @@ import polars as pl
 from chargebook.book.errors import InputError, Problem
 from chargebook.book.money import currency_digits
 from chargebook.sources import files
-from chargebook.sources.assemble import TOTAL
 from chargebook.sources.dates import parse_dates
 from chargebook.sources.delimited import SEPARATORS, top_rows
 from chargebook.sources.layout import HEADER_WITHIN_ROWS, Grid, Layout, RawTable, squeezed
 from chargebook.sources.linking import TOKEN, tokens_in
 from chargebook.sources.mapping.words import AN_ID, MONEY, plain, says
 from chargebook.sources.parquet import DAMAGE
+from chargebook.sources.pieces import TOTAL
 from chargebook.sources.text import legible, read_text
 
 _ROWS_JUDGED = 2000

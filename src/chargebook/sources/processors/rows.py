@@ -7,9 +7,9 @@ from types import SimpleNamespace
 
 import polars as pl
 
-from chargebook.sources.assemble import TOTAL
 from chargebook.sources.cells import PLACEHOLDERS, Cells, Spelling, shown
 from chargebook.sources.layout import RawTable
+from chargebook.sources.pieces import TOTAL
 
 Row = SimpleNamespace
 """A layout's columns, with `…_minor` for amounts, and `source`, `row`, `time` and `faults`."""
