@@ -26,7 +26,7 @@ from chargebook.sources.cells import Spelling
 from chargebook.sources.load import load
 from chargebook.store import signing
 from tests.office import Office
-from tests.records import table
+from tests.records import saved, table
 
 TESTS = Path(__file__).parents[1]
 TOLERANCE = TESTS.parent / "examples" / "tolerance" / "cases"
@@ -114,6 +114,22 @@ def processor(name, *patterns):
     return paths, lambda: loaded(paths)
 
 
+def braintree():
+    history = [{"status": "won", "effective_date": "2026-03-20", "timestamp": "2026-03-20T09:00Z"}]
+    won = {"id": "d1", "kind": "chargeback", "status": "won", "status_history": history}
+    won |= {"amount_disputed": "100.00", "amount_won": "95.00", "currency_iso_code": "USD"}
+    won |= {"received_date": "2026-03-02", "transaction": {"id": "t1"}}
+    again = won | {"id": "d2", "kind": "pre_arbitration", "original_dispute_id": "d1"}
+    node = {"legacyId": "d3", "type": "CHARGEBACK", "status": "OPEN", "receivedDate": "2026-03-02"}
+    node |= {"amountDisputed": {"value": "7", "currencyCode": "JPY"}, "replyByDate": "2026-07-04"}
+    rows = ("d1,P1,2026-03-02,CB-DEBIT,DR,100", "d2,P2,2026-03-22,REP-CREDIT,CR,95")
+    paths = [
+        Path(saved("disputes.json", won, won | {"status": "open"}, again, {"node": node})),
+        Path(table("postings.csv", "case,posting,date,type,side,amount", *rows)),
+    ]
+    return [paths[0], *paths], lambda: loaded(paths)
+
+
 def export():
     return [
         Path(table("a.csv", "Ref,Received,Value,Status", "CB-101,17/01/2026,120.00,Won")),
@@ -174,6 +190,7 @@ READERS = {
     "stripe": lambda: processor("stripe", "disputes.json", "balance*"),
     "adyen": lambda: processor("adyen", "dispute*", "*41.csv"),
     "paypal": lambda: processor("paypal", "disputes.json", "DDR*", "STL-202604*", "act*", "tr*"),
+    "braintree": braintree,
     "mapping": mapping,
     "proposal": proposal,
     "general ledger": general_ledger,
@@ -214,14 +231,14 @@ def test_a_damaged_file_is_read_or_refused_with_a_reason(reader):
     check()
 
 
-def test_parquet_that_makes_polars_panic_is_damaged(book, monkeypatch):
-    def panic(*_, **__):
-        raise pl.exceptions.PanicException("assertion failed")
-
-    pl.read_csv(book / "notes.csv").write_parquet("notes.parquet")
-    monkeypatch.setattr(pl, "read_parquet", panic)
-    with pytest.raises(chargebook.InputError, match="this Parquet file is damaged"):
-        loaded([Path("notes.parquet")])
+@pytest.mark.parametrize("command", ["reconcile", "map"])
+def test_parquet_that_makes_polars_panic_is_refused_without_its_noise(cli, capfd, command):
+    days = pl.Series([2**31 - 1]).cast(pl.Date)
+    pl.DataFrame({"case": "A", "desk": "B", "text": "C", "date": days}).write_parquet("a.parquet")
+    done = cli(command, "a.parquet")
+    assert done.exit_code == 2
+    assert "a.parquet: this Parquet file is damaged" in done.stderr
+    assert capfd.readouterr().err == ""
 
 
 def test_a_backup_whose_schema_is_not_text_is_refused():

@@ -16,6 +16,7 @@ from tests.helpers import append, by_case, by_columns, edit, read_rows
 PACK = Path(__file__).with_name("pack.txt")
 TITLES = ["case", "desk", "text"]
 HEADER = ",".join(TITLES)
+FAR_CELLS = "delete any stray cell far from the table, or save the sheet as CSV"
 CAPPED = """
 import resource
 resource.setrlimit(resource.RLIMIT_DATA, (2**30, 2**30))
@@ -31,6 +32,24 @@ def workbook(path, *far_cells):
         made.active[each] = "x"
     made.active["XFC1048575"].number_format = "0.00"
     made.save(path)
+
+
+def ods(path, text, rows, columns):
+    """One cell, repeated, under the header and above the blank rows that fill out a sheet."""
+
+    def cell(text, times=1):
+        repeated = f'table:number-columns-repeated="{times}" office:value-type="string"'
+        return f"<table:table-cell {repeated}><text:p>{text}</text:p></table:table-cell>"
+
+    def row(cells, times=1):
+        return f'<table:table-row table:number-rows-repeated="{times}">{cells}</table:table-row>'
+
+    blank = row('<table:table-cell table:number-columns-repeated="16384"/>', 2**20 - rows - 1)
+    sheet = row("".join(map(cell, TITLES))) + row(cell(text, columns), rows) + blank
+    with zipfile.ZipFile(path, "w") as made:
+        made.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        made.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        made.writestr("content.xml", f'<table:table table:name="notes">{sheet}</table:table>')
 
 
 def refusal(cli, *words):
@@ -49,6 +68,7 @@ def test_files_that_would_fill_the_memory_are_refused_under_a_cap(monkeypatch):
             file.write(f"{HEADER}\n1,a,b\n".encode())
             file.truncate(size)
     workbook("far.xlsx", "XFD1048576")
+    ods("far.ods", "x", rows=10**6, columns=16_000)
     workbook("bomb.xlsx")
     with zipfile.ZipFile("bomb.xlsx", "a", zipfile.ZIP_DEFLATED) as bomb:
         bomb.writestr("xl/more.xml", b" " * 65 * limits.MB, compresslevel=9)
@@ -58,7 +78,8 @@ def test_files_that_would_fill_the_memory_are_refused_under_a_cap(monkeypatch):
     expected = {
         "line.csv": ", row 3: the line is past the limit of 16 MB",
         "vast.csv": ": the file is past the limit of 16,384 MB",
-        "far.xlsx": ": the range of cells out to XFD1048576 is past the limit of 100,000,000 cells",
+        "far.xlsx": f": the memory to unpack it is past the limit of 2,050 MB; {FAR_CELLS}",
+        "far.ods": f": a sheet's range is past the limit of 100,000,000 cells; {FAR_CELLS}",
         "bomb.xlsx": ": the workbook's unpacked size is past the limit of 64 MB",
         "short.csv": ": what its short rows leave out is past the limit of 100,000,000 cells",
         "wide.csv": ", row 1: the header is past the limit of 2,000 columns",
@@ -78,12 +99,21 @@ def test_a_far_cell_with_only_a_format_takes_no_room(book):
     assert by_columns(book).problems == ()
 
 
-def test_a_workbook_that_understates_its_size_is_damaged(cli):
-    workbook("notes.xlsx")
-    with zipfile.ZipFile("notes.xlsx", "a") as lying:
-        lying.writestr("xl/more.xml", b" " * 1000)
-        lying.getinfo("xl/more.xml").file_size = 10
-    assert "notes.xlsx: this workbook is damaged" in reconciling(cli, "notes.xlsx")
+def test_a_repeated_cell_is_read_until_it_would_fill_the_memory(cli, book, monkeypatch):
+    monkeypatch.setattr(limits, "SPARE_UNPACKING_BYTES", 256 * limits.MB)
+    ods(book / "notes.ods", "x" * 1000, rows=10**6, columns=3)
+    assert "notes.ods: the memory to unpack it is past the limit of 257 MB" in reconciling(
+        cli, book
+    )
+    ods(book / "notes.ods", "CB-9", rows=2, columns=3)
+    assert by_columns(book).orphans["row"].to_list() == [2, 3]
+
+
+def test_a_text_that_parquet_cells_share_counts_for_each(cli, monkeypatch):
+    monkeypatch.setattr(limits, "SPARE_UNPACKING_BYTES", 256 * limits.MB)
+    shared = pl.Series(["x" * 100_000]).gather([0] * 1000)
+    pl.DataFrame(dict.fromkeys(TITLES, shared)).write_parquet("a.parquet", statistics=False)
+    assert "a.parquet: the text of its cells is past the limit" in reconciling(cli, "a.parquet")
 
 
 def test_parquet_is_measured_by_what_it_declares(cli, monkeypatch):

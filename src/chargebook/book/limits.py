@@ -14,6 +14,8 @@ MOST_TOML_BYTES = 1 * MB
 MOST_WORDINGS_BYTES = 64 * MB
 MOST_UNPACKED_BYTES = 4096 * MB
 MOST_SWELLING = 200
+SPARE_UNPACKING_BYTES = 2048 * MB
+SPARE_UNPACKING_SECONDS = 30
 MOST_COLUMNS = 2000
 MOST_GRID_CELLS = 100_000_000
 MOST_PARQUET_CELLS = 2_000_000_000
@@ -21,9 +23,21 @@ MOST_NOTE_CHARACTERS = 20_000
 MOST_DEPTH = 100
 
 
-def past(source: str, what: str, most: int, unit: str, row: int | None = None) -> InputError:
+def most_unpacking_bytes(size: int) -> int:
+    """The memory in which a workbook or a Parquet file of this size must be read."""
+    return SPARE_UNPACKING_BYTES + 500 * size
+
+
+def most_unpacking_seconds(size: int) -> int:
+    return SPARE_UNPACKING_SECONDS + 10 * size // MB
+
+
+def past(
+    source: str, what: str, most: int, unit: str, row: int | None = None, advice: str = ""
+) -> InputError:
     limit = f"{most // MB:,} MB" if unit == "bytes" and most >= MB else f"{most:,} {unit}"
-    return InputError([Problem(source, row, f"{what} is past the limit of {limit}")])
+    message = f"{what} is past the limit of {limit}"
+    return InputError([Problem(source, row, f"{message}; {advice}" if advice else message)])
 
 
 def require_within(

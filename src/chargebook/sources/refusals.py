@@ -9,15 +9,15 @@ import polars as pl
 from chargebook.book import limits
 from chargebook.book.errors import InputError, Problem
 from chargebook.book.refusals import RECORDS, of_results
-from chargebook.sources.parquet import DAMAGE
+from chargebook.sources.parquet import titles_of, unpacked
 from chargebook.sources.text import JSON, legible, read_text
 
 
 def saved_refusals(path: Path) -> pl.DataFrame | None:
     """None for a path that is no report, list of refusals or diagnosis."""
     try:
-        if path.suffix.lower() == ".parquet" and "refusals" in pl.read_parquet_schema(path):
-            return of_results(pl.read_parquet(path, columns=["case", "refusals"], glob=False))
+        if path.suffix.lower() == ".parquet" and "refusals" in titles_of(path, legible(path)):
+            return of_results(*unpacked(_results, path, legible(path)))
         if path.suffix.lower() not in JSON:
             return None
         text = read_text(path)
@@ -28,10 +28,20 @@ def saved_refusals(path: Path) -> pl.DataFrame | None:
             parts = filter(str.strip, [text] if is_whole else text.split("\n"))
             values = [limits.shallow(json.loads(each), legible(path)) for each in parts]
         return pl.DataFrame(_records(values), RECORDS)
-    except (OSError, ValueError, TypeError, *DAMAGE) as error:
+    except (
+        OSError,
+        ValueError,
+        TypeError,
+        pl.exceptions.PolarsError,
+        pl.exceptions.PanicException,
+    ) as error:
         raise InputError(
             [Problem(legible(path), None, f"cannot be read as a report: {error}")]
         ) from error
+
+
+def _results(path: Path) -> list[pl.DataFrame]:
+    return [pl.read_parquet(path, columns=["case", "refusals"], glob=False)]
 
 
 def _records(value: Any, case: str | None = None) -> list[dict[str, Any]]:

@@ -1,15 +1,16 @@
 """Spreadsheets: each sheet may be one of the tables."""
 
 import zipfile
-import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import fastexcel
 import polars as pl
 
+from chargebook.book import limits
 from chargebook.book.errors import InputError, Problem
 from chargebook.book.results import REPORT_SHEETS
+from chargebook.sources.confined import DamagedError, confined
 from chargebook.sources.layout import (
     HEADER_WITHIN_ROWS,
     Layout,
@@ -18,32 +19,43 @@ from chargebook.sources.layout import (
     raw_table,
     recognised,
 )
-from chargebook.sources.unpacking import require_bounded
 
-# The zip module raises the last three for a part that is encrypted, cut short or misplaced.
-_DAMAGE = (
-    fastexcel.FastExcelError,
-    zipfile.BadZipFile,
-    zlib.error,
-    RuntimeError,
-    EOFError,
-    ValueError,
-)
+_ALWAYS_UNPACKED_BYTES = 64 * limits.MB
+_FAR_CELLS = "delete any stray cell far from the table, or save the sheet as CSV"
 
 
 def grids_of(path: Path, file: str) -> dict[str, pl.DataFrame]:
+    swollen = max(_ALWAYS_UNPACKED_BYTES, limits.MOST_SWELLING * path.stat().st_size)
+    most = min(swollen, limits.MOST_UNPACKED_BYTES)
     try:
-        require_bounded(path, file)
-        workbook = fastexcel.read_excel(path.read_bytes())
-        return {
-            sheet: workbook.load_sheet(
-                sheet, header_row=None, skip_rows=0, dtypes="string"
-            ).to_polars()
-            for sheet in workbook.sheet_names
-        }
-    except _DAMAGE as error:
+        size = sum(confined(_declared_sizes, path, file))
+        limits.require_within(file, "the workbook's unpacked size", size, most, "bytes")
+        return dict(confined(_sheets, path, file, _FAR_CELLS))
+    except DamagedError as error:
+        # The library has this limit of its own, on an ODS sheet's repeated rows and columns.
+        if "Cell limit exceeded" in str(error):
+            most = limits.MOST_GRID_CELLS
+            raise limits.past(file, "a sheet's range", most, "cells", advice=_FAR_CELLS) from error
         message = "this workbook is damaged or protected by a password; save it again as XLSX"
         raise InputError([Problem(file, None, message)]) from error
+
+
+def _declared_sizes(path: Path) -> list[int]:
+    """An archive that understates them is stopped by the caps on memory and time."""
+    with path.open("rb") as file:
+        if file.read(2) != b"PK":
+            return []
+        with zipfile.ZipFile(file) as archive:
+            return [each.file_size for each in archive.infolist()]
+
+
+def _sheets(path: Path) -> list[tuple[str, pl.DataFrame]]:
+    # Given bytes, the library finds the format whatever the name says, but keeps back its reasons.
+    workbook = fastexcel.read_excel(path if path.suffix == ".ods" else path.read_bytes())
+    return [
+        (name, workbook.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars())
+        for name in workbook.sheet_names
+    ]
 
 
 def read_workbook(

@@ -17,7 +17,7 @@ from chargebook.sources.delimited import SEPARATORS, top_rows
 from chargebook.sources.layout import HEADER_WITHIN_ROWS, Grid, Layout, RawTable, squeezed
 from chargebook.sources.linking import TOKEN, tokens_in
 from chargebook.sources.mapping.words import AN_ID, MONEY, plain, says
-from chargebook.sources.parquet import DAMAGE
+from chargebook.sources.parquet import titles_of
 from chargebook.sources.text import legible, read_text
 
 _ROWS_JUDGED = 2000
@@ -114,9 +114,9 @@ def _grids(path: Path, source: str) -> list[Grid]:
 
             return [e.head(HEADER_WITHIN_ROWS).rows() for e in grids_of(path, source).values()]
         if start == files.PARQUET_START:
-            return [[list(pl.scan_parquet(path, glob=False).collect_schema())]]
+            return [[titles_of(path, source)]]
         text = read_text(path)
-    except (OSError, *DAMAGE) as error:
+    except OSError as error:
         raise InputError([Problem(source, None, f"cannot be read: {error}")]) from error
     return [max((top_rows(text, each) for each in SEPARATORS), key=lambda e: len(_titles(e)))]
 
