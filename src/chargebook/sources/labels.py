@@ -1,5 +1,6 @@
 """A table of notes with what each really says: `text`, `effect`, and perhaps `subject`, `day`."""
 
+from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from chargebook.book.errors import InputError, Problem
 from chargebook.book.limits import MOST_NOTE_CHARACTERS
 from chargebook.notes.labelling import Labelled
 from chargebook.sources.delimited import SEPARATORS, records_of
+from chargebook.sources.files import WORKBOOK_STARTS
 from chargebook.sources.layout import HEADER_WITHIN_ROWS, squeezed
 from chargebook.sources.text import legible, read_text
 
@@ -16,26 +18,49 @@ _ALSO_CALLED = {"note": "text", "notetext": "text", "label": "effect", "effectiv
 _EFFECTS = {squeezed(effect): effect for effect in Effect}
 _NO_EFFECT = ("none", "nochange", "filler", *(f"not{name}" for name in _EFFECTS))
 
+_Record = tuple[list[str], str | None]
+"""A row's cells, and its fault."""
+
 
 def read_labels(path: Path) -> list[Labelled] | None:
     """None for a file with no such header. Raises `InputError` with every bad row."""
-    source = legible(path)
+    file = legible(path)
     try:
+        with path.open("rb") as opened:
+            is_workbook = opened.read(4) in WORKBOOK_STARTS
+        if is_workbook:
+            sheets = [each for each in _sheets(path, file) if each is not None]
+            return [row for each in sheets for row in each] if sheets else None
         text = read_text(path)
     except OSError as error:
-        raise InputError([Problem(source, None, f"cannot be read: {error.strerror}")]) from error
-    for separator in SEPARATORS:
-        records = enumerate(records_of(text, separator), start=1)
-        for _, (titles, _) in islice(records, HEADER_WITHIN_ROWS):
-            names = [_ALSO_CALLED.get(squeezed(each), squeezed(each)) for each in titles]
-            if {"text", "effect"} <= set(names):
-                return _rows(source, names, list(records))
+        raise InputError([Problem(file, None, f"cannot be read: {error.strerror}")]) from error
+    tables = (_table(file, records_of(text, separator)) for separator in SEPARATORS)
+    return next((each for each in tables if each is not None), None)
+
+
+def _sheets(path: Path, file: str) -> Iterator[list[Labelled] | None]:
+    from chargebook.sources.workbook import grids_of
+
+    grids = grids_of(path, file)
+    for sheet, grid in grids.items():
+        rows = grid.fill_null("").iter_rows()
+        records = (([cell.removesuffix(" 00:00:00") for cell in row], None) for row in rows)
+        yield _table(file if len(grids) == 1 else f"{file} [{sheet}]", records)
+
+
+def _table(source: str, records: Iterator[_Record]) -> list[Labelled] | None:
+    numbered = enumerate(records, start=1)
+    for row, (titles, _) in islice(numbered, HEADER_WITHIN_ROWS):
+        names = [_ALSO_CALLED.get(squeezed(each), squeezed(each)) for each in titles]
+        if {"text", "effect"} <= set(names):
+            if twice := [name for name in _COLUMNS if names.count(name) > 1]:
+                message = f"two columns could hold the {twice[0]}; rename one"
+                raise InputError([Problem(source, row, message)])
+            return _rows(source, names, list(numbered))
     return None
 
 
-def _rows(
-    source: str, names: list[str], records: list[tuple[int, tuple[list[str], str | None]]]
-) -> list[Labelled]:
+def _rows(source: str, names: list[str], records: list[tuple[int, _Record]]) -> list[Labelled]:
     rows, problems = [], []
     for row, (cells, fault) in records:
         given = dict(zip(names, map(str.strip, cells), strict=False))
