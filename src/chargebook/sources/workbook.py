@@ -1,5 +1,7 @@
 """Spreadsheets: each sheet may be one of the tables."""
 
+import io
+import re
 import zipfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -21,6 +23,7 @@ from chargebook.sources.layout import (
 )
 
 _ALWAYS_UNPACKED_BYTES = 64 * limits.MB
+_ERROR_TYPE = re.compile(rb'(<(?:\w+:)?c\s[^<>]*?)\bt="e"')
 _FAR_CELLS = "delete any stray cell far from the table, or save the sheet as CSV"
 
 
@@ -51,11 +54,26 @@ def _declared_sizes(path: Path) -> list[int]:
 
 def _sheets(path: Path) -> list[tuple[str, pl.DataFrame]]:
     # Given bytes, the library finds the format whatever the name says, but keeps back its reasons.
-    workbook = fastexcel.read_excel(path if path.suffix == ".ods" else path.read_bytes())
+    workbook = fastexcel.read_excel(path if path.suffix == ".ods" else _with_errors_shown(path))
     return [
         (name, workbook.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars())
         for name in workbook.sheet_names
     ]
+
+
+def _with_errors_shown(path: Path) -> bytes:
+    """The library reads `#REF!` as a blank, and so a fee that was lost as none. It reads text."""
+    data = path.read_bytes()
+    if not data.startswith(b"PK"):
+        return data
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        names = archive.namelist()
+        if not any(b't="e"' in archive.read(name) for name in names if name.endswith(".xml")):
+            return data
+        with zipfile.ZipFile(copy := io.BytesIO(), "w") as shown:
+            for name in names:
+                shown.writestr(name, _ERROR_TYPE.sub(rb'\1t="str"', archive.read(name)))
+    return copy.getvalue()
 
 
 def read_workbook(

@@ -9,7 +9,7 @@ import polars as pl
 
 from chargebook.sources.assemble import TOTAL
 from chargebook.sources.cells import PLACEHOLDERS, Cells, Spelling, shown
-from chargebook.sources.layout import RawTable
+from chargebook.sources.layout import RawTable, squeezed
 
 Row = SimpleNamespace
 """A layout's columns, with `…_minor` for amounts, and `source`, `row`, `time` and `faults`."""
@@ -17,6 +17,12 @@ Span = tuple[date, date]
 
 _ROUNDED = r"^[0-9][.,][0-9]+[eE]\+?[0-9]{2}$"
 _TIME = r"(?i)(?:^|[T\s])([0-9]{1,2}):([0-9]{2})(?::([0-9]{2}))?(?:\s*([ap])m)?"
+# A spreadsheet saves TRUE in its own language.
+_YES = {"true", "yes", "y", "1", "wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar", "sant"}
+
+
+def is_yes(text: str | None) -> bool:
+    return squeezed(text) in _YES
 
 
 def word(column: str) -> pl.Expr:
@@ -45,7 +51,9 @@ class Dated:
             frame = frame.filter(~is_total | pl.col("fault").is_not_null())
         written = {f"written_{name}": name for name in layout.dates}
         frame = frame.with_columns(**written, is_json=raw.is_json)
-        cells = Cells(raw, frame, Spelling(None, "point") if raw.is_json else spelling)
+        cells = Cells(
+            raw, frame, Spelling(spelling.date_order, "point") if raw.is_json else spelling
+        )
         for name in layout.dates:
             cells.date(name)
         return cls(raw, cells)

@@ -7,7 +7,7 @@ from datetime import date
 from chargebook.sources.layout import RawTable, squeezed
 from chargebook.sources.linking import SHARED_PAYMENT
 from chargebook.sources.processors.draft import ISSUER, MERCHANT, Case, Draft
-from chargebook.sources.processors.rows import Dated, Row
+from chargebook.sources.processors.rows import Dated, Row, is_yes
 
 # Each record type's stage and, for a ruling, whom it is for. In the order of a lifecycle.
 _STEPS: dict[str, tuple[str, str | None]] = {
@@ -110,7 +110,7 @@ def _lifecycle(case: Case, rows: list[Row], as_at: date) -> None:
             case.hold(f"the record type {row.type!r} is not known", row)
     standing = {kind: _one_of(case, found, as_at) for kind, found in by_kind.items()}
     known = {kind: row for kind, row in standing.items() if row.created <= as_at}
-    is_rdr = any(squeezed(each.rdr) in ("true", "yes", "1") for each in rows)
+    is_rdr = any(is_yes(each.rdr) for each in rows)
     # The reversal's own amount is the credit. A won pre-arbitration announces the same one.
     credit = next((known[each] for each in _CREDITS if each in known), None)
     for kind, row in standing.items():
@@ -136,7 +136,7 @@ def _lifecycle(case: Case, rows: list[Row], as_at: date) -> None:
     case.reason_code = next((each.reason_code for each in rows if each.reason_code), None)
     opened = max((known[e].created for e in _OPENINGS if e in known), default=date.min)
     is_answered = any(_STEPS[k][0] == "DEFENCE" and e.created >= opened for k, e in known.items())
-    if not is_answered and not any(squeezed(each.is_defended) == "true" for each in rows):
+    if not is_answered and not any(is_yes(each.is_defended) for each in rows):
         case.respond_by = max((e.due_by for e in known.values() if e.due_by), default=None)
 
 

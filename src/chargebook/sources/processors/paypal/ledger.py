@@ -8,6 +8,7 @@ from itertools import pairwise
 import polars as pl
 
 from chargebook.book.money import amount_text, digits_of
+from chargebook.sources.assemble import TOTAL
 from chargebook.sources.layout import RawTable, squeezed
 from chargebook.sources.processors.coverage import Coverage
 from chargebook.sources.processors.draft import Draft
@@ -41,7 +42,7 @@ def with_implied_decimals(raw: RawTable) -> RawTable:
     cells = raw.cells
     if "line" in cells:
         is_other = word("line").is_in(["rh", "fh", "sh", "ch", "sf", "sc", "rf", "rc", "ff"])
-        cells = cells.filter(~is_other)
+        cells = cells.filter(~is_other, ~word("line").str.contains(TOTAL))
     for name, side in (("amount", "side"), ("fee", "fee_side")):
         if f"implied_{name}" not in cells or raw.is_json:
             continue
@@ -103,7 +104,13 @@ def _with_codes(raw: RawTable) -> RawTable:
         | code.str.contains("^T1[12]|^T0106|^T0114").fill_null(False)
         | word("type").str.contains("chargeback|dispute|^$") & code.is_null()
     )
-    day = pl.concat_str(pl.coalesce("date", "begun"), "clock", separator=" ", ignore_nulls=True)
+    # A workbook gives a date its midnight, and a time the first day of its calendar.
+    day = pl.concat_str(
+        pl.coalesce("date", "begun").str.strip_suffix(" 00:00:00"),
+        pl.col("clock").str.replace(r"^[0-9]{4}-[0-9]{2}-[0-9]{2} ", ""),
+        separator=" ",
+        ignore_nulls=True,
+    )
     cells = cells.with_columns(
         code=code,
         date=day.replace("", None),

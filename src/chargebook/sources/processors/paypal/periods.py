@@ -65,6 +65,6 @@ def _searches(raws: Sequence[RawTable], draft: Draft) -> tuple[list[Span], list[
     missing = [
         (span[1] or draft.as_at, f"some of the {total} pages of a transaction search")
         for (span, total), found in pages.items()
-        if total not in (None, "0", str(len(found)))
+        if total and total.removesuffix(".0") not in ("0", str(len(found)))
     ]
     return [span for span, _ in pages if all(span)], missing, sources

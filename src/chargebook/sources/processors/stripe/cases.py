@@ -9,7 +9,7 @@ from chargebook.book.errors import Problem
 from chargebook.book.money import to_minor
 from chargebook.sources.layout import RawTable, squeezed
 from chargebook.sources.processors.draft import ISSUER, MERCHANT, Case, Draft
-from chargebook.sources.processors.rows import Dated, Row
+from chargebook.sources.processors.rows import Dated, Row, is_yes
 from chargebook.sources.processors.stripe import formats, ledger
 from chargebook.sources.processors.stripe.conversion import settled
 from chargebook.sources.processors.stripe.ledger import REINSTATEMENT, WITHDRAWAL
@@ -167,7 +167,7 @@ def _doubts(case: Case, snapshots: list[Row]) -> None:
         case.hold("it is under appeal, and what an appeal moves is not documented")
     elif (state == "prevented" and kind != "block") or kind == "resolution":
         case.hold("it was prevented and may have been refunded; those rows are not documented")
-    elif squeezed(dispute.is_resolution) == "true":
+    elif is_yes(dispute.is_resolution):
         case.hold("it is marked as an automatic refund; those rows are not documented")
     if kind == "compliance" or dispute.compliance or dispute.reason_code == "noncompliant":
         case.hold("it is a compliance case, which has fees of its own")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from chargebook.sources.layout import Layout
+from chargebook.sources.layout import Layout, squeezed
 from chargebook.sources.processors.documents import (
     Json,
     Record,
@@ -114,20 +114,22 @@ _OTHER = _wrong(DISPUTES, "Stripe data with no dispute or balance transaction in
 
 def claim(value: Json) -> list[Record] | None:
     event = None
-    if value.get("object") == "event":
+    if _kind(value) == "event":
         event, value = value, member(value, "data", "object")
-    match member(value, "object"):
+    match _kind(value):
         case "dispute":
             return list(_dispute(value, event))
-        case "balance_transaction":
+        case "balancetransaction":
             return [_transaction(value)]
-        case "list" if (
-            not objects(value, "data") or member(objects(value, "data")[0], "object") == "dispute"
-        ):
+        case "list" if not objects(value, "data") or _kind(objects(value, "data")[0]) == "dispute":
             return [(PAGE, {"has_more": cell(value, "has_more")})]
-        case "charge" | "payment_intent":
+        case "charge" | "paymentintent":
             return [(_OTHER, {})]
     return None
+
+
+def _kind(value: Json) -> str:
+    return squeezed(cell(value, "object"))
 
 
 def _dispute(value: Json, event: Json | None) -> Iterator[Record]:
