@@ -1,8 +1,9 @@
 """Works on several pieces at once. Polars lets go of the interpreter while it computes."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from threading import get_ident
 from typing import TypeVar
 
 import polars as pl
@@ -17,7 +18,7 @@ def in_order(work: Callable[[_Item], _Result], items: Iterable[_Item]) -> Iterat
     """As `map`. Items are drawn on the caller's thread, and only a few ahead of their results."""
     threads = min(pl.thread_pool_size(), _MOST_THREADS)
     waiting: deque[Future[_Result]] = deque()
-    pool = ThreadPoolExecutor(threads)
+    pool, caller = ThreadPoolExecutor(threads), get_ident()
     try:
         for item in items:
             waiting.append(pool.submit(work, item))
@@ -26,5 +27,7 @@ def in_order(work: Callable[[_Item], _Result], items: Iterable[_Item]) -> Iterat
         while waiting:
             yield waiting.popleft().result()
     finally:
-        # A generator that is dropped may be closed on any thread, even one of its own.
-        pool.shutdown(wait=False, cancel_futures=True)
+        # No work is left running, unless the collector closes this on another thread.
+        pool.shutdown(wait=get_ident() == caller, cancel_futures=True)
+        if isinstance(items, Generator):
+            items.close()

@@ -28,7 +28,11 @@ class Share:
 
 def shares(name: str, rows: pl.DataFrame, spool: Spool, source: str = "") -> list[Share]:
     """`source` is that of every row, if they have but one."""
-    wanted = [e for e in rows.columns if e in (*SCHEMAS[name], "is_bad") or e.startswith(ATTRIBUTE)]
+    wanted = [
+        e
+        for e in rows.columns
+        if e in (*SCHEMAS[name], "row_no", "is_bad") or e.startswith(ATTRIBUTE)
+    ]
     rows = rows.select(wanted).drop_nulls("case_no")
     numbers = rows["case_no"] // volumes.CASES
     if not numbers.is_sorted():

@@ -14,6 +14,7 @@ from chargebook.book.errors import InputError, Problem
 from chargebook.book.tables import ATTRIBUTE
 
 HEADER_WITHIN_ROWS = 50
+TOTAL = r"(?i)^(?:grand |sub-?)?(?:totals?|sum)(?: [a-z]{3})?:?$"
 
 REQUIRED = {
     "cases": (

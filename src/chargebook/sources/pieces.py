@@ -12,11 +12,9 @@ from chargebook.sources import filing
 from chargebook.sources.cells import Cells, Spelling
 from chargebook.sources.columns import TYPE_COLUMNS
 from chargebook.sources.habits import Habits
-from chargebook.sources.layout import REQUIRED, RawTable
+from chargebook.sources.layout import REQUIRED, TOTAL, RawTable
 from chargebook.sources.linking import Clues, Numbering
 from chargebook.sources.spool import Spool
-
-TOTAL = r"(?i)^(?:grand |sub-?)?(?:totals?|sum)(?: [a-z]{3})?:?$"
 
 
 @dataclass(slots=True)

@@ -12,11 +12,10 @@ import polars as pl
 from chargebook.book.money import amount_text, digits_of
 from chargebook.rulebook.model import Rulebook
 from chargebook.sources.dates import parse_dates
-from chargebook.sources.layout import REQUIRED, TABLES, RawTable, digests, squeezed
+from chargebook.sources.layout import REQUIRED, TABLES, TOTAL, RawTable, digests, squeezed
 from chargebook.sources.mapping.lifecycle import from_disputes
 from chargebook.sources.mapping.model import FIELDS, IGNORE, UNKNOWN, Table, Word
 from chargebook.sources.mapping.postings import postings
-from chargebook.sources.pieces import TOTAL
 from chargebook.sources.signs import sided
 
 STEP = "step"

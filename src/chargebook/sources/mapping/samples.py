@@ -13,11 +13,10 @@ from chargebook.book.money import currency_digits
 from chargebook.sources import files
 from chargebook.sources.dates import parse_dates
 from chargebook.sources.delimited import SEPARATORS, top_rows
-from chargebook.sources.layout import HEADER_WITHIN_ROWS, Grid, Layout, RawTable, squeezed
+from chargebook.sources.layout import HEADER_WITHIN_ROWS, TOTAL, Grid, Layout, RawTable, squeezed
 from chargebook.sources.linking import TOKEN, tokens_in
 from chargebook.sources.mapping.words import AN_ID, MONEY, plain, says
 from chargebook.sources.parquet import titles_of
-from chargebook.sources.pieces import TOTAL
 from chargebook.sources.text import legible, read_text
 
 _ROWS_JUDGED = 2000

@@ -8,8 +8,7 @@ from types import SimpleNamespace
 import polars as pl
 
 from chargebook.sources.cells import PLACEHOLDERS, Cells, Spelling, shown
-from chargebook.sources.layout import RawTable, squeezed
-from chargebook.sources.pieces import TOTAL
+from chargebook.sources.layout import TOTAL, RawTable, squeezed
 
 Row = SimpleNamespace
 """A layout's columns, with `…_minor` for amounts, and `source`, `row`, `time` and `faults`."""

@@ -8,8 +8,7 @@ from itertools import pairwise
 import polars as pl
 
 from chargebook.book.money import amount_text, digits_of
-from chargebook.sources.assemble import TOTAL
-from chargebook.sources.layout import RawTable, squeezed
+from chargebook.sources.layout import TOTAL, RawTable, squeezed
 from chargebook.sources.processors.coverage import Coverage
 from chargebook.sources.processors.draft import Draft
 from chargebook.sources.processors.paypal import formats, periods
