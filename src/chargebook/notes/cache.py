@@ -1,8 +1,10 @@
 """Findings on disk, by reader version and the hash of the masked text. It holds no note's words."""
 
 import logging
+import threading
 import uuid
 from contextlib import suppress
+from itertools import count
 from pathlib import Path
 
 import polars as pl
@@ -19,27 +21,50 @@ class Cache:
 
     def __init__(self, folder: Path | None, schema: pl.Schema) -> None:
         self._folder = folder
-        self._known = pl.DataFrame(schema=schema)
+        self._lock = threading.Lock()
+        self._parts: list[pl.DataFrame] = []
+        # Where each key is, so that a look-up costs the same in a cache of any size.
+        self._places: dict[bytes, int] = {}
         files = list(folder.glob("*.parquet")) if folder else []
-        parts = [self._known]
+        parts = [pl.DataFrame(schema=schema)]
         for file in files:
             with suppress(OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException):
                 part = pl.read_parquet(file, glob=False)
                 parts += [part] if part.schema == schema else []
-        self._known = pl.concat(parts).unique("key")
-        if len(files) > _MOST_FILES and self._save(self._known):
+        self._remember(known := pl.concat(parts).unique("key"))
+        if len(files) > _MOST_FILES and self._save(known):
             for file in files:
                 file.unlink(missing_ok=True)
 
     def get(self, keys: pl.DataFrame) -> pl.DataFrame:
-        return self._known.join(keys, on="key", how="semi")
+        with self._lock:
+            places = self._places_of(keys).drop_nulls().unique().sort()
+            found = []
+            for part in self._parts:
+                found.append(part[places.filter(places.is_between(0, part.height - 1))])
+                places -= part.height
+        return pl.concat(found)
 
     def lacking(self, texts: pl.DataFrame) -> pl.DataFrame:
-        return texts.join(self._known, on="key", how="anti", maintain_order="left")
+        with self._lock:
+            return texts.filter(self._places_of(texts).is_null())
 
     def add(self, entries: pl.DataFrame) -> None:
-        self._known = pl.concat([self._known, entries])
-        self._save(entries)
+        with self._lock:
+            self._remember(entries)
+            self._save(entries)
+
+    def _places_of(self, keys: pl.DataFrame) -> pl.Series:
+        return pl.Series(list(map(self._places.get, keys["key"].to_list())), dtype=pl.Int64)
+
+    def _remember(self, entries: pl.DataFrame) -> None:
+        keys, first = entries["key"].to_list(), sum(part.height for part in self._parts)
+        # Joining parts of like size keeps them few, and copies each entry only a few times.
+        parts = [*self._parts, entries.rechunk()]
+        while len(parts) > 1 and parts[-2].height <= 2 * parts[-1].height:
+            parts[-2:] = [pl.concat(parts[-2:], rechunk=True)]
+        self._parts = parts
+        self._places.update(zip(keys, count(first)))
 
     def _save(self, entries: pl.DataFrame) -> bool:
         if self._folder is None:
