@@ -1,5 +1,6 @@
 """Claims about placeholders: what a reader makes of masked text. A finding holds no words."""
 
+from itertools import chain
 from typing import NamedTuple
 
 import polars as pl
@@ -43,8 +44,19 @@ ENTRIES = pl.Schema({"key": pl.Binary(), "findings": pl.List(pl.Struct(FINDINGS)
 
 
 def entries(keys: pl.Series, found: list[list[Finding]]) -> pl.DataFrame:
-    rows = [list(map(Finding._asdict, each)) for each in found]
-    return pl.DataFrame({"key": keys, "findings": rows}, ENTRIES)
+    # Polars builds a flat table far sooner than lists of structs.
+    flat = pl.DataFrame(list(map(tuple, chain.from_iterable(found))), FINDINGS, orient="row")
+    owners = [number for number, each in enumerate(found) for _ in each]
+    lists = flat.group_by(number=pl.Series(owners, dtype=pl.UInt32)).agg(
+        findings=pl.struct(*FINDINGS)
+    )
+    return (
+        pl.DataFrame({"key": keys})
+        .with_row_index("number")
+        .join(lists, on="number", how="left", maintain_order="left")
+        .select("key", pl.col("findings").fill_null([]))
+        .cast(ENTRIES)
+    )
 
 
 def finding(
