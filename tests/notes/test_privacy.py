@@ -13,6 +13,8 @@ from chargebook.notes.privacy import mask_cards, with_quotes
         ("3782 822463 10005", "**** ****** *0005"),
         ("5555 5555 5555 4444 12/28", "**** **** **** 4444 12/28"),
         ("on 2026-05-20 4111111111111111", "on 2026-05-20 ************1111"),
+        ("4111 1111 1111 1111 1111", "**** **** **** **** 1111"),
+        ("4222 2222 2222 2", "**** **** *222 2"),
         ("2026-05-20 2026-05-21", None),
         ("ARN 74537604221431003881865", None),
         ("PST-300484 300485 300486", None),
@@ -37,6 +39,8 @@ def quoted(text, author=None):
         ),
         ("Priya reversed it; call +44 20 7946 0958.", "[name] reversed it; call [phone]."),
         ("Mark Brown told Mrs White on (212) 555-0142.", "[name] told [name] on [phone]."),
+        ("Sent 3 May by June.", "Sent 3 May by [name]."),
+        ("Sent on 3 May by Mr Al Lee Review", "Sent on 3 May by [name]"),
         ("Jane Wood agreed.", "[name] agreed."),
         (
             "Mohammed agreed. Mark confirmed on 06 12 34 56 78.",

@@ -1,13 +1,18 @@
 """Keeps card numbers out of the book, and people out of the results."""
 
 import re
-from functools import cache
-from pathlib import Path
+from collections.abc import Iterator
 
 import polars as pl
 
+from chargebook.notes.names import mask_names, ordinary_words, without_names
+
 _DIGIT_RUN = r"[0-9](?:[\s./_\-\u2010-\u2013]{0,3}[0-9]){12,}"
 _CARD_GROUPS = ((4, 4, 4, 4), (4, 6, 5), (4, 6, 4))
+_CARD_DIGITS = range(13, 20)
+_SHORTEST_GROUP = 4
+_SHOWN_DIGITS = 4
+_DOUBLED = str.maketrans("0123456789", "0246813579")
 _DAY = r"(?<![0-9])(?:20\d\d[-/.][01]?\d[-/.][0-3]?\d|[0-3]?\d[-/.][0-3]?\d[-/.]20\d\d)(?![0-9])"
 _PHONES = (
     r"0[0-9](?:[ .][0-9]{2}){4}",
@@ -22,22 +27,17 @@ _CONTACTS = {
     r"(^|\s)@\w[\w.]*\w": "${1}[name]",
     r"\b(?i:mrs?|ms|mx|dr|miss)\.? \p{Lu}\p{Ll}[\p{L}'-]*(?: \p{Lu}\p{Ll}[\p{L}'-]*)?": "[name]",
 }
-_CAPITALISED = r"\b\p{Lu}(?:['\u2019]\p{Lu})?\p{Ll}\p{L}*"
-# Names that are also ordinary words, so that the word list cannot give them away.
-_ALSO_WORDS = {
-    *("mark", "will", "bill", "grace", "hope", "rose", "frank", "jack", "pat", "sue", "rob"),
-    *("dawn", "faith", "joy", "max", "nick", "rich", "amber", "june", "april", "may", "chase"),
-    *("grant", "drew", "lee", "dean", "ray", "brown", "white", "green", "black", "young", "king"),
-    *("john", "don", "marc", "penny", "summer", "gray"),
-}
 
 
 def mask_cards(texts: pl.Series) -> pl.Series:
     """All but the last four digits of each card number become asterisks."""
-    suspects = texts.filter(texts.str.contains(_DIGIT_RUN)).unique()
-    if suspects.is_empty():
+    places = texts.str.contains(_DIGIT_RUN).arg_true()
+    if places.is_empty():
         return texts
-    return texts.replace(suspects, list(map(_mask_between_days, suspects)))
+    suspects = texts.gather(places)
+    distinct = suspects.unique()
+    masked = suspects.replace(distinct, list(map(_mask_between_days, distinct)))
+    return texts.clone().scatter(places, masked)
 
 
 def _mask_between_days(text: str) -> str:
@@ -48,35 +48,49 @@ def _mask_between_days(text: str) -> str:
 
 
 def _mask_run(run: re.Match[str]) -> str:
+    pieces = re.split("([0-9]+)", run[0])
+    groups = pieces[1::2]
+    masked = groups.copy()
+    for card in _cards(groups):
+        to_hide = sum(map(len, groups[card])) - _SHOWN_DIGITS
+        for place, group in enumerate(masked[card], card.start):
+            masked[place] = group[max(to_hide, 0) :].rjust(len(group), "*")
+            to_hide -= len(group)
+    pieces[1::2] = masked
+    return "".join(pieces)
+
+
+def _cards(groups: list[str]) -> Iterator[slice]:
     """A card may have other figures beside it, so every stretch of whole groups is tried."""
-    groups, text = list(re.finditer("[0-9]+", run[0])), list(run[0])
     for first in range(len(groups)):
-        for last in range(first, min(first + 19, len(groups))):
-            stretch = groups[first : last + 1]
-            if _is_card([group[0] for group in stretch]):
-                places = [place for group in stretch for place in range(*group.span())]
-                for place in places[:-4]:
-                    text[place] = "*"
-    return "".join(text)
+        digits = ""
+        for last in range(first, len(groups)):
+            digits += groups[last]
+            if len(digits) in _CARD_DIGITS and _is_card(digits, groups[first : last + 1]):
+                yield slice(first, last + 1)
+            # Two dates side by side make sixteen digits too, but never in a card's groups.
+            if len(groups[last]) < _SHORTEST_GROUP or len(digits) >= _CARD_DIGITS[-1]:
+                break
 
 
-def _is_card(groups: list[str]) -> bool:
-    digits, shape = "".join(groups), tuple(map(len, groups))
-    # Two dates side by side make sixteen digits too, but never in a card's groups.
-    if not 13 <= len(digits) <= 19 or min(shape[:-1], default=4) < 4:
-        return False
-    doubled = (sum(divmod(int(d) * (1 + n % 2), 10)) for n, d in enumerate(reversed(digits)))
-    return shape in _CARD_GROUPS or sum(doubled) % 10 == 0
+def _is_card(digits: str, groups: list[str]) -> bool:
+    """It is grouped as a card is, or passes the Luhn check."""
+    if tuple(map(len, groups)) in _CARD_GROUPS:
+        return True
+    return sum(map(int, digits[::-2] + digits[-2::-2].translate(_DOUBLED))) % 10 == 0
 
 
 def mask_people(text: str) -> str:
-    return _mask_names(pl.select(_without_contacts(pl.lit(text))).item(), None)
+    return mask_names(_without_contacts(pl.Series([text])).item(), None)
 
 
-def _without_contacts(text: pl.Expr) -> pl.Expr:
+def _without_contacts(texts: pl.Series) -> pl.Series:
+    # One pass finds the few texts that need a pass for each pattern.
+    places = texts.str.contains("|".join(f"(?:{each})" for each in _CONTACTS)).arg_true()
+    masked = texts.gather(places)
     for pattern, replacement in _CONTACTS.items():
-        text = text.str.replace_all(pattern, replacement)
-    return text
+        masked = masked.str.replace_all(pattern, replacement)
+    return texts.clone().scatter(places, masked)
 
 
 def blank_contacts(texts: pl.Series) -> pl.Series:
@@ -95,67 +109,14 @@ def with_quotes(claims: pl.DataFrame, notes: pl.DataFrame) -> pl.DataFrame:
     """Adds each claim's `quote`, with contact details and recognisable names masked."""
     texts = notes.select("text", "author", note_no="row_no")
     start, end = pl.col("quote_start"), pl.col("quote_end")
-    quote = _without_contacts(pl.col("text").str.slice(start, end - start).str.strip_chars())
-    quoted = claims.join(texts, on="note_no", maintain_order="left").with_columns(quote=quote)
+    quoted = claims.join(texts, on="note_no", maintain_order="left").with_columns(
+        quote=pl.col("text").str.slice(start, end - start).str.strip_chars()
+    )
     if quoted.is_empty():
         return quoted.drop("text", "author")
-    words = pl.col("quote").str.extract_all(_CAPITALISED)
-    ordinary = pl.element().str.to_lowercase().is_in(list(_ordinary_words() - _ALSO_WORDS))
-    suspects = (
-        quoted.filter(~words.list.eval(ordinary).list.all() | pl.col("author").is_not_null())
-        .select("quote", "author")
-        .unique()
-    )
-    masked = [_mask_names(*each) for each in suspects.iter_rows()]
-    return (
-        quoted.join(
-            suspects.with_columns(masked=pl.Series(masked, dtype=pl.String)),
-            on=["quote", "author"],
-            how="left",
-            nulls_equal=True,
-            maintain_order="left",
-        )
-        .with_columns(quote=pl.coalesce("masked", "quote"))
-        .drop("text", "author", "masked")
-    )
+    quotes = without_names(_without_contacts(quoted["quote"]), quoted["author"])
+    return quoted.drop("text", "author").with_columns(quote=quotes)
 
 
 def is_ordinary_word(word: str) -> bool:
-    return word in _ordinary_words()
-
-
-@cache
-def _ordinary_words() -> frozenset[str]:
-    """Every word of the training wordings, which name nobody."""
-    return frozenset(Path(__file__).with_name("model").joinpath("words.txt").read_text().split())
-
-
-def _mask_names(quote: str, author: str | None) -> str:
-    """A name is a capitalised word that desks do not use, or a word of the author's name."""
-    authors = set(re.findall(r"[^\W\d_]{2,}", (author or "").lower()))
-
-    def mask(found: re.Match[str]) -> str:
-        word = found[0].lower()
-        is_ordinary = word in _ordinary_words()
-        if word in authors and (not is_ordinary or word in _ALSO_WORDS):
-            return "[name]"
-        if not (found[0][0].isupper() and found[0][-1].islower()):
-            return found[0]
-        opens = not quote[: found.start()].rstrip(" \"'([-")[-1:].strip(".!?:")
-        if word in _ALSO_WORDS:
-            before, after = quote[: found.start()], quote[found.end() :]
-            acts = re.match(r" (?:[A-Z][a-z]|[a-z]+ed\b|sa(?:id|ys)\b)", after)
-            is_month = word in ("april", "may", "june") and (
-                re.search(r"(?:\d\w*|of|in)\W{0,2}$", before)
-                or re.match(r"\W{0,2}(?:the )?\d", after)
-            )
-            return "[name]" if (acts or not opens) and not is_month else found[0]
-        looks_ordinary = opens and re.search(
-            r"\w{4}(?:ing|tion|ment|ably|ally|ously|ated|i[sz]ed)$", word
-        )
-        return found[0] if is_ordinary or looks_ordinary else "[name]"
-
-    masked = re.sub(r"(?<![\w\[])[^\W\d_](?:['\u2019][A-Z])?[^\W\d_]+(?!\w|-\d)", mask, quote)
-    # Initials before a name, and a capitalised word after one, are part of it.
-    whole = r"(?:\b[A-Z]\.? )?\[name\](?:[ -]\[name\])*(?: [A-Z][a-z]+\b(?! ?[0-9]))?"
-    return re.sub(whole, "[name]", masked)
+    return word in ordinary_words()
