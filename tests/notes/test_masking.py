@@ -5,7 +5,7 @@ import pytest
 
 from chargebook.book.claims import Kind
 from chargebook.book.tables import Book
-from chargebook.notes import masking
+from chargebook.notes import identifying, masking
 from chargebook.notes.days import days
 from chargebook.notes.sentences import sentences
 
@@ -39,6 +39,8 @@ def masked(text):
         ("EV-40321-B is not EV-40321-related", "<event0> is not <event1>-related"),
         ("EV-99999 is another's", "<event0> is another's"),
         ("\ue400 poses", "<ref> poses"),
+        ("EV-9, du_9, EV-8, ev9", "<event0>, <decision0>, <event1>, <event0>"),
+        ("ND-40321 is no event", "<ref> is no event"),
         ("it may be final", "it may be final"),
         ("10 June\u201312 June, Jun 3-14", "<date>\u2013<date>, <date>-14"),
         ("the second may stand", "the second may stand"),
@@ -46,6 +48,15 @@ def masked(text):
 )
 def test_figures_become_placeholders(text, expected):
     assert masked(text) == expected
+
+
+def test_a_key_stays_with_its_id_whatever_the_ids_hold():
+    for ids, expected in [
+        (["ev-1", "\u2014", "\u00df 2"], ["EV1", "", "SS2"]),
+        (["a\0b", "c"], ["AB", "C"]),
+        (["a\0b", None], ["AB", None]),
+    ]:
+        assert identifying.keys(pl.Series(ids)).to_list() == expected
 
 
 def meanings(text, written_on=None, earliest=date(2026, 3, 20), order=None):
@@ -101,6 +112,26 @@ def test_a_day_in_figures_keeps_every_meaning_that_the_case_allows():
 def test_a_relative_day_needs_the_notes_own_date(text, day):
     assert meanings(text, written_on=date(2026, 4, 10)) == [date(2026, 4, day)]
     assert meanings(text) == [None]
+
+
+def test_the_meaning_nearest_the_note_has_the_larger_share():
+    situations = pl.DataFrame({"text": ["04/05", "04/05", "04/04"]}).with_columns(
+        earliest=date(2026, 3, 20),
+        latest=date(2026, 4, 10),
+        written_on=pl.Series([None, date(2026, 5, 6), None]),
+        note=pl.int_range(3),
+    )
+    found = days(situations, None).sort("note", "day")
+    assert found["share"].to_list() == pytest.approx([6 / 11, 5 / 11, 5 / 11, 6 / 11, 1])
+
+
+def test_29_february_waits_for_a_leap_year():
+    assert meanings("29 Feb", earliest=date(2027, 4, 1)) == [date(2028, 2, 29)]
+    assert meanings("29 Feb", earliest=date(2026, 2, 1)) == [None]
+
+
+def test_a_day_that_its_month_lacks_means_nothing():
+    assert meanings("on the 31st of June", written_on=date(2026, 7, 2)) == [None]
 
 
 def test_sentences_do_not_end_at_abbreviations():

@@ -7,7 +7,6 @@ finality, unless the note says that the decision is still provisional, and nothi
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 
 import polars as pl
 
@@ -17,9 +16,11 @@ from chargebook.book.tables import Book
 from chargebook.notes import unmasking
 from chargebook.notes.findings import Finding, entries, finding, suspected
 from chargebook.notes.floors import NOUNS, PATTERNS, places_of
-from chargebook.notes.masking import DATE
+from chargebook.notes.masking import DATE, HOLE, subject_placeholder
 
 _OUTCOME = re.compile(r"(?i)\b(?:outcome|result|verdict|win|won|final\w*)\b")
+_A_DECISION = subject_placeholder(Kind.DECISION, 0)
+_A_WORD_FOR_ONE = f"{NOUNS[Kind.DECISION].pattern}|{_OUTCOME.pattern}".replace(r"\b", r"(?-u:\b)")
 _STILL_OPEN = re.compile(
     r"(?i)(?:still|remains?|stays?) (?:\w+ ){0,2}(?:prov\w*|interim|preliminary)"
     r"|(?:\bnot|n['\u2019]t) (?:yet )?(?:been |become |gone )?final\w*"
@@ -29,11 +30,18 @@ _STILL_OPEN = re.compile(
 def suspicions(book: Book, pending: Sequence[str], order: DateOrder | None) -> pl.DataFrame:
     """`pending` are the notices of provisional decisions."""
     provisional = book.decisions.filter(pl.col("notice").is_in(pending))
-    notes = book.notes.join(provisional, on="case_no", how="semi", maintain_order="left")
-    return unmasking.claims(replace(book, notes=notes), _find, order)
+    only = book.notes["case_no"].is_in(provisional["case_no"].implode())
+    return unmasking.claims(book, _find, order, only)
 
 
 def _find(texts: pl.DataFrame) -> pl.DataFrame:
+    skeleton = pl.col("skeleton")
+    # Most notes are on something else. Polars and Python agree on words only in ASCII.
+    texts = texts.filter(
+        pl.col("placeholders").str.contains(_A_DECISION)
+        | skeleton.str.contains(rf"[^\x00-\x7f{HOLE}]")
+        | skeleton.str.contains(_A_WORD_FOR_ONE)
+    )
     pairs = texts.select("skeleton", "placeholders").iter_rows()
     return entries(texts["key"], [_findings(*pair) for pair in pairs])
 

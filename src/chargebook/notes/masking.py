@@ -12,11 +12,14 @@ import polars as pl
 from chargebook.book.calendar import MONTH, ORDINAL, WEEKDAY
 from chargebook.book.claims import Kind
 from chargebook.book.tables import Book
+from chargebook.notes import identifying
 
 HOLE = "\ue000"
 DATE, AMOUNT, THIS_CASE, OTHER_CASE, REFERENCE = map(chr, range(0xE001, 0xE006))
 MOST_SUBJECTS = 1024
 _FIRST_SUBJECT = {Kind.EVENT: 0xE400, Kind.DECISION: 0xE800, Kind.POSTING: 0xEC00}
+_CHARACTERS = tuple(map(chr, range(ord(HOLE), max(_FIRST_SUBJECT.values()) + MOST_SUBJECTS)))
+_PLACEHOLDER_BYTES = len(HOLE.encode())
 
 _DAY = r"[0-3]?[0-9](?:st|nd|rd|th)?"
 _GAP = r"[ \u00a0\u202f]{1,2}"
@@ -70,14 +73,25 @@ def subject_of(placeholder: str) -> tuple[Kind, int] | None:
 @dataclass(frozen=True, slots=True)
 class Masked:
     notes: pl.DataFrame
-    """`note_no`, `skeleton` (the text with a `HOLE` for each figure) and their `placeholders`."""
+    """`note_no`, `skeleton` (the text with a `HOLE` for each figure) and their `placeholders`.
+
+    A note's figures are the `figure_count` rows of `figures` from its `first_figure`.
+    """
     figures: pl.DataFrame
-    """`note_no`, `place` (from 0), `text`, and the `id` and `date` of the row that it names."""
+    """`note_no`, `text`, and the `id` and `date` of the row that it names."""
 
     def texts(self) -> pl.DataFrame:
-        """Each distinct `skeleton` and `placeholders`, with their hash as `key`."""
-        texts = self.notes.select("skeleton", "placeholders").unique(maintain_order=True)
-        keys = [hashlib.sha256("\0".join(text).encode()).digest() for text in texts.iter_rows()]
+        """Each distinct `skeleton` and `placeholders`, their hash as `key`, and their `notes`.
+
+        Those are positions in `self.notes`.
+        """
+        texts = (
+            self.notes.with_row_index("notes")
+            .group_by("skeleton", "placeholders", maintain_order=True)
+            .agg("notes")
+        )
+        encoded = (texts["skeleton"] + "\0" + texts["placeholders"]).cast(pl.Binary).to_list()
+        keys = [hashlib.sha256(text).digest() for text in encoded]
         return texts.with_columns(key=pl.Series(keys, dtype=pl.Binary))
 
 
@@ -88,90 +102,70 @@ def fill(skeleton: str, placeholders: str) -> str:
 
 
 def mask(book: Book) -> Masked:
-    notes = book.notes.select("case_no", "text", note_no="row_no")
-    figures = (
-        notes.with_columns(pl.col("text").str.extract_all(_FIGURE))
-        .with_columns(place=pl.int_ranges(pl.col("text").list.len(), dtype=pl.UInt32))
-        .explode("text", "place")
-    )
-    figures = _with_placeholders(_identify(figures, book))
-    placeholders = figures.group_by("note_no").agg(placeholders=pl.col("placeholder").str.join())
+    notes = book.notes.select("case_no", pl.col("text").str.extract_all(_FIGURE), note_no="row_no")
+    figures = _identified(notes.explode("text").with_row_index("figure"), book)
+    count = notes["text"].list.len()
+    first = count.cum_sum() - count
+    joined = _placeholders(figures).str.join().cast(pl.Binary).item()
     return Masked(
-        notes.join(placeholders, on="note_no", how="left", maintain_order="left").select(
+        notes.select(
             "note_no",
-            pl.col("placeholders").fill_null(""),
-            skeleton=pl.col("text").str.replace_all(_FIGURE, HOLE),
+            placeholders=pl.lit(joined)
+            .bin.slice(first * _PLACEHOLDER_BYTES, count * _PLACEHOLDER_BYTES)
+            .cast(pl.String),
+            skeleton=book.notes["text"].str.replace_all(_FIGURE, HOLE),
+            first_figure=first,
+            figure_count=count,
         ),
-        figures.select("note_no", "place", "text", "id", "date"),
+        figures.select("note_no", "text", "id", "date"),
     )
 
 
-def _key(text: pl.Expr) -> pl.Expr:
-    return text.str.to_uppercase().str.replace_all(r"[^A-Z0-9]", "")
-
-
-def _prefix(key: pl.Expr) -> pl.Expr:
-    return key.str.extract(r"^([A-Z]+)[0-9]")
-
-
-def _identify(figures: pl.DataFrame, book: Book) -> pl.DataFrame:
-    """Find the row that each figure names: `EV-40321`, `ev40321` and `40321` are one event."""
-    tables = {Kind.EVENT: book.events, Kind.DECISION: book.decisions, Kind.POSTING: book.postings}
-    rows = pl.concat(
-        [
-            *(t.select("case_no", "id", "date", kind=pl.lit(k.value)) for k, t in tables.items()),
-            book.cases.select(
-                "case_no", id="case", date=pl.lit(None, pl.Date), kind=pl.lit("case")
-            ),
-        ]
-    ).with_columns(key=_key(pl.col("id")))
-    rows = rows.join(figures, on="case_no", how="semi")
-    digits = rows.with_columns(pl.col("key").str.extract(r"^[A-Z]+([0-9]{4,})$")).drop_nulls("key")
-    names = pl.concat([rows, digits]).unique(["case_no", "key"], keep="none")
+def _identified(figures: pl.DataFrame, book: Book) -> pl.DataFrame:
+    """Adds what each figure names, and its placeholder's `code`, with every row numbered 0."""
+    figures = figures.with_columns(key=identifying.keys(figures["text"]))
+    rows = identifying.rows_of(book, figures["case_no"])
+    asked = figures.select("figure", "case_no", "key")
+    named = identifying.named(asked, rows)
+    figures = figures.with_columns(
+        named[name].clear(figures.height).scatter(named["figure"], named[name])
+        for name in ("id", "date", "kind")
+    )
+    text = pl.col("text")
+    code = figures.select(
+        pl.when(pl.col("kind").is_not_null())
+        .then(_code_of_kind(THIS_CASE))
+        .when(text.str.contains(rf"(?i)^(?:{_DATE})$"))
+        .then(ord(DATE))
+        .when(text.str.contains(rf"^{_AMOUNT}$"))
+        .then(ord(AMOUNT))
+    ).to_series()
     # An id that is not on the case still shows its kind, so that the model does not pin what is
     # said of it on a row that is.
-    families = (
-        rows.select("case_no", family="kind", prefix=_prefix(pl.col("key")))
-        .unique()
-        .unique(["case_no", "prefix"], keep="none")
-    )
-    return (
-        figures.with_columns(key=_key(pl.col("text")))
-        .with_columns(prefix=_prefix(pl.col("key")))
-        .join(names, on=["case_no", "key"], how="left", maintain_order="left")
-        .join(families, on=["case_no", "prefix"], how="left", maintain_order="left")
-    )
+    alike = identifying.alike(asked.filter(code.is_null()), rows)
+    code.scatter(alike["figure"], alike.select(_code_of_kind(OTHER_CASE)).to_series())
+    return figures.with_columns(code=code.fill_null(ord(REFERENCE)))
 
 
-def _with_placeholders(figures: pl.DataFrame) -> pl.DataFrame:
-    text, kind = pl.col("text"), pl.col("kind")
-    other = (
-        pl.when(kind == "case")
-        .then(pl.lit(THIS_CASE))
-        .when(kind.is_not_null())
-        .then(None)
-        .when(text.str.contains(rf"(?i)^(?:{_DATE})$"))
-        .then(pl.lit(DATE))
-        .when(text.str.contains(rf"^{_AMOUNT}$"))
-        .then(pl.lit(AMOUNT))
-        .when(pl.col("family") == "case")
-        .then(pl.lit(OTHER_CASE))
-        .when(pl.col("family").is_null())
-        .then(pl.lit(REFERENCE))
+def _code_of_kind(of_a_case: str) -> pl.Expr:
+    codes = {kind.value: code for kind, code in _FIRST_SUBJECT.items()}
+    codes[identifying.CASE] = ord(of_a_case)
+    return pl.col("kind").replace_strict(codes, default=None, return_dtype=pl.Int64)
+
+
+def _placeholders(figures: pl.DataFrame) -> pl.Series:
+    """A note's rows of one kind are numbered in the order that it first names them."""
+    is_subject = pl.col("code") >= min(_FIRST_SUBJECT.values())
+    # Few notes name two rows, and only they need numbers other than the first.
+    naming = figures.select(pl.col("note_no").filter(is_subject)).to_series()
+    naming_several = naming.filter(naming == naming.shift())
+    first_named = pl.col("figure").min().over("note_no", pl.coalesce("id", "key"))
+    number = pl.col("first_named").rank("dense").over("note_no", "code") - 1
+    numbered = (
+        figures.filter(figures["note_no"].is_in(naming_several.implode()))
+        .with_columns(first_named=first_named)
+        .filter(is_subject)
+        .select("figure", pl.col("code") + number.clip(upper_bound=MOST_SUBJECTS - 1))
     )
-    figures = figures.with_columns(
-        placeholder=other, kind=pl.coalesce(kind, "family"), name=pl.coalesce("id", "key")
-    )
-    is_subject = pl.col("placeholder").is_null()
-    first_place = pl.col("place").min().over("note_no", "name")
-    figures = figures.with_columns(first_place=pl.when(is_subject).then(first_place))
-    number = pl.col("first_place").rank("dense").over("note_no", "kind") - 1
-    code = kind.replace_strict(
-        {k.value: first for k, first in _FIRST_SUBJECT.items()}, default=None
-    ) + number.clip(upper_bound=MOST_SUBJECTS - 1)
-    characters = {n: chr(n) for n in range(0xE400, 0xEC00 + MOST_SUBJECTS)}
-    return figures.with_columns(
-        pl.col("placeholder").fill_null(
-            code.replace_strict(characters, default=None, return_dtype=pl.String)
-        )
-    )
+    codes = figures["code"].scatter(numbered["figure"], numbered["code"])
+    return pl.Series(_CHARACTERS).gather(codes - ord(HOLE))
