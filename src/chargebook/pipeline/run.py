@@ -12,7 +12,7 @@ import polars as pl
 from chargebook.book.errors import ChargebookError
 from chargebook.book.tables import Book
 from chargebook.guard.cases import reconciled
-from chargebook.notes import date_check
+from chargebook.notes import date_check, unmasking
 from chargebook.notes.privacy import with_quotes
 from chargebook.notes.reader import Progress, Reader, no_progress
 from chargebook.pipeline import cluster, readers
@@ -132,11 +132,11 @@ def _of_batch(
 
 
 def claims_of(book: Book, rulebook: Rulebook, reader: Reader, settings: Settings) -> pl.DataFrame:
-    claims = reader.read(book)
     if not (rulebook.review.date_check and readers.is_model(settings.reader)):
-        return claims
-    pending = rulebook.decisions.pending
-    return pl.concat([claims, date_check.suspicions(book, pending, settings.date_order)])
+        return reader.read(book)
+    pending, order = rulebook.decisions.pending, settings.date_order
+    with unmasking.masking_once():
+        return pl.concat([reader.read(book), date_check.suspicions(book, pending, order)])
 
 
 def _chosen(book: Book, names: Sequence[str]) -> Book:
