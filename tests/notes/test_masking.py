@@ -132,6 +132,7 @@ def test_29_february_waits_for_a_leap_year():
 
 def test_a_day_that_its_month_lacks_means_nothing():
     assert meanings("on the 31st of June", written_on=date(2026, 7, 2)) == [None]
+    assert meanings("on the 31st of April 2026", written_on=date(2026, 5, 2)) == [None]
 
 
 def test_sentences_do_not_end_at_abbreviations():

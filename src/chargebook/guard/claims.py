@@ -136,6 +136,7 @@ def _invented_ids(claims: pl.DataFrame, judged: Judgement, guard: Guard) -> pl.D
     named = claims.drop_nulls("subject").join(notes, on="note_no", maintain_order="left")
     digits = pl.col("subject").str.extract(r"([0-9]+)[^0-9]*$")
     written = pl.col("text").str.replace_all(r"[\W_]", "")
+    named = named.filter(~pl.col("text").str.contains(pl.col("subject"), literal=True))
     invented = named.filter(~written.str.contains(digits, literal=True))
     reason = pl.format("The reader cites {}, which its note does not have.", "subject")
     return guard.refuse(Check.PROVENANCE, invented, reason, _ASK_THE_DESK, pl.col("subject"))

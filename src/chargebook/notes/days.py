@@ -100,6 +100,6 @@ def _counted_from(written_on: date, words: list[str]) -> date | None:
     nearby = (written_on + timedelta(step * n) for n in range(words[0] in ("last", "next"), 62))
     if words[-1] in WEEKDAY_NAMES:
         return next(day for day in nearby if WEEKDAY_NAMES[day.weekday()] == words[-1])
-    if words[0] == "on" and words[-1][:-2].isdigit():
+    if words[0] == "on" and len(words) == 3 and words[-1][:-2].isdigit():
         return next((day for day in nearby if day.day == int(words[-1][:-2])), None)
     return None

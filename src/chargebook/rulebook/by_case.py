@@ -45,7 +45,8 @@ def gather(cases: pl.DataFrame, **members: pl.DataFrame) -> pl.DataFrame:
         if lists.height == cases.height and lists["case_no"].is_sorted():
             columns.append(lists[name])
         else:
-            with_none = pl.concat([lists[name], rows.drop("case_no").to_series().clear().implode()])
+            none = rows.drop("case_no").to_series().clear().implode()
+            with_none = pl.concat([lists[name], none]).rechunk()
             columns.append(with_none.gather(_row_of_each(cases, lists).fill_null(lists.height)))
     return cases.with_columns(columns)
 

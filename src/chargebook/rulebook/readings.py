@@ -19,6 +19,7 @@ _MAKES_TRUE = {
     Effect.REVERSED.value: True,
 }
 SUBJECT = ["case_no", "kind", "row_no"]
+_ROW = pl.col("case_no").cast(pl.Int64) * 2**32 + pl.col("row_no")
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,7 +85,7 @@ def take(rows: Rows, claims: pl.DataFrame | None, rulebook: Rulebook) -> Rows:
                 noted=pl.lit(None, pl.Boolean), noted_on=pl.lit(None, pl.Date)
             )
         mine = changes.filter(kind=kind.value)
-        places = places_in(mine["case_no", "row_no"], table["case_no", "row_no"])
+        places = places_in(mine.select(_ROW), table.select(_ROW))
         return table.with_columns(mine[each].gather(places) for each in ("noted", "noted_on"))
 
     events = noted(rows.events, Kind.EVENT).with_columns(
