@@ -39,3 +39,28 @@ def test_a_book_at_a_url_gives_the_same_results(bucket, cli, book, by_file):
 def test_a_url_that_cannot_be_used_is_named(bucket, cli, words, said):
     done = cli("reconcile", *words, "--reader", "none")
     assert done.exit_code == 2 and said in done.stderr and "secret" not in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("given", "output"),
+    [
+        ("book", "file://{}/book/cases.csv"),
+        ("book", "local://{}/link/cases.csv"),
+        ("file://{}/book", "book/cases.csv"),
+        ("file://{}/link", "file://{}/book/../book/cases.csv"),
+    ],
+)
+def test_an_input_is_not_replaced_under_another_spelling(cli, book, tmp_path, given, output):
+    (tmp_path / "link").symlink_to(book)
+    before = (book / "cases.csv").read_bytes()
+    done = cli(
+        "reconcile", given.format(tmp_path), "--reader", "none", "-o", output.format(tmp_path)
+    )
+    assert (done.exit_code, (book / "cases.csv").read_bytes()) == (2, before)
+    assert "the inputs" in done.stderr
+
+
+def test_a_local_url_beside_the_inputs_is_written(cli, book, tmp_path):
+    url = f"file://{tmp_path}/book.csv"
+    assert cli("reconcile", f"file://{book}", "--reader", "none", "-o", url).exit_code == 0
+    assert "CB-1003" in (tmp_path / "book.csv").read_text()

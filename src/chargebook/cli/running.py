@@ -3,7 +3,7 @@
 import logging
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -57,11 +57,10 @@ def run(places: Sequence[str], settings: Settings, rendering: Rendering) -> Repo
     with messages.progress_bars() as progress, remote.fetched(places) as paths:
         report = start(paths, replace(settings, timeline=format_ == "html"), progress)
         if output:
-            is_url = remote.is_url(output)
-            with remote.delivered(output, places) if is_url else nullcontext(Path(output)) as path:
+            with remote.delivered(output, places) as path:
                 files.save(report, format_, path)
             terminal.show_totals(report, Console(stderr=True))
-            messages.say(f"Wrote {remote.shown(output) if is_url else output}")
+            messages.say(f"Wrote {remote.shown(output) if remote.is_url(output) else output}")
         elif format_ == "terminal":
             terminal.show(report, console(), rendering.limit)
         else:

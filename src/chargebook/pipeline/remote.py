@@ -66,9 +66,13 @@ def _copy(url: str, folder: Path) -> Path:
 
 @contextmanager
 def delivered(url: str, inputs: Sequence[str]) -> Iterator[Path]:
-    """A local path to write. The file then reaches the URL whole, or not at all."""
-    if any(f"{url}/".startswith(f"{each.rstrip('/')}/") for each in inputs):
+    """A local path to write. The file then reaches the URL, if it is one, whole or not at all."""
+    # A report knows its local inputs, but of those at a URL it has seen only copies.
+    if any(_in_full(url).startswith(_in_full(each)) for each in filter(is_url, inputs)):
         raise OutputError(f"{shown(url)} is among the inputs; choose another place.")
+    if local := _local(url):
+        yield local
+        return
     with failing_as(OutputError, url, "written"):
         system, path = located(url)
     folder, slash, name = path.rpartition("/")
@@ -82,3 +86,15 @@ def delivered(url: str, inputs: Sequence[str]) -> Iterator[Path]:
         finally:
             with suppress(Exception):
                 system.rm_file(unfinished)
+
+
+def _local(place: str) -> Path | None:
+    if place.startswith(("file://", "local://")):
+        return Path(located(place)[1])
+    return None if is_url(place) else Path(place)
+
+
+def _in_full(place: str) -> str:
+    """One spelling for each place on this machine, with a slash to end its last name."""
+    local = _local(place)
+    return (local.resolve().as_uri() if local else place).rstrip("/") + "/"
