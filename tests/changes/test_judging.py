@@ -217,3 +217,23 @@ def test_the_matrix_puts_each_model_in_each_role(change, model_server):
     model_server.answer = answer
     found = change("matrix", "tiers", "--cheap", "openai:small", "--strong", "openai:large")
     assert [each["verdict"] for each in found["cells"]] == ["APPROVE", "DENY", "APPROVE", "APPROVE"]
+
+
+def test_a_diffs_links_are_recorded_in_any_letter_case(change):
+    diff = HERE / "change.diff"
+    patch = diff.read_text()[diff.read_text().index("--- ") :]
+    diff.write_text(f"requirement: validation.md#L1\nEVIDENCE: requirements.md#L1\n{patch}")
+    found = change("judge", HERE)
+    assert (found["requirement"], found["prompted_by"]) == (
+        "validation.md#L1",
+        "requirements.md#L1",
+    )
+    edit(diff, "validation.md#L1", "absent.md")
+    assert "absent.md, resolves to nothing" in change("judge", HERE)["reason"]
+
+
+@pytest.mark.parametrize("depth", [101, 100_000])
+def test_json_in_the_folder_has_the_limit_on_nesting(change, cli, depth):
+    edit(METRICS, "{", '{"deep": ' + "[" * depth + "]" * depth + ",")
+    done = cli("change", "judge", HERE)
+    assert (done.exit_code, "past the limit of 100 levels" in done.stderr) == (2, True)

@@ -1,6 +1,7 @@
 """The command, the exhibit and the datapoints."""
 
 import json
+import os
 import re
 import shlex
 import threading
@@ -49,6 +50,15 @@ def test_a_verdict_exits_0_unless_another_is_required(verify):
     Path("bundle.json").write_text("no JSON")
     failed = verify()
     assert (failed.exit_code, json.loads(failed.stdout)["rule"]) == (0, "V1")
+
+
+def test_pins_can_come_through_a_pipe(verify):
+    out, into = os.pipe()
+    with os.fdopen(out, "rb"):
+        with os.fdopen(into, "wb") as pipe:
+            pipe.write(Path("pins.json").read_bytes())
+        done = verify("--pins", f"/dev/fd/{out}")
+    assert done.exit_code == 0, done.output
 
 
 @pytest.mark.parametrize(

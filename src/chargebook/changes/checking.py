@@ -168,9 +168,7 @@ def _lacks(folder: Folder, checked: Checked) -> Iterator[Fault]:
                 next_step=f"Add a hook log, schema or scenario with {demand.names[0]} in its name.",
                 conflict=f"missing evidence: {demand.names[0]}",
             )
-    for label, link in re.findall(
-        r"(?im)^(Requirement|Evidence): *(\S+)", folder.diff.partition("\n--- ")[0]
-    ):
+    for label, link in folder.links:
         if not folder.resolves(link):
             yield Fault(
                 reason=f"The diff's {label.lower()}, {link}, resolves to nothing.",

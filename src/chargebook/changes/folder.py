@@ -9,15 +9,18 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from chargebook.book import limits
 from chargebook.book.errors import ChargebookError
 from chargebook.reports import files
-from chargebook.sources.text import read_text
+from chargebook.sources import small
+from chargebook.sources.text import legible
 
 REQUIREMENTS, VALIDATION, DIFF = "requirements.md", "validation.md", "change.diff"
 METRICS, JUDGMENT = "metrics/validation_metrics.json", "judgment.md"
 RECORD = "rounds.json"
 SUBJECTS = ("rulebook.toml", "reader.toml", "mapping.toml")
 MOST_BYTES = 16 * 2**20
+_LINK = re.compile(r"^(Requirement|Evidence): *(\S+)", re.MULTILINE | re.IGNORECASE)
 _RENAME = re.compile(r"^rename from (.+)\nrename to (.+)", re.MULTILINE)
 _HEADER = re.compile(r"^--- +([^\t\n]+).*\n\+\+\+ +([^\t\n]+).*\n", re.MULTILINE)
 
@@ -58,26 +61,13 @@ def digest(text: str) -> str:
 
 
 def text_of(path: Path) -> str:
-    try:
-        if path.stat().st_size > MOST_BYTES:
-            raise ChargebookError(f"{path} is over the limit of {MOST_BYTES // 2**20} MB.")
-        return read_text(path)
-    except OSError as error:
-        raise ChargebookError(f"{path} cannot be read: {error.strerror}.") from error
+    return small.read_text(path, MOST_BYTES)
 
 
-def json_in(text: str) -> Any:
-    """Raises `ValueError`. No figure passes through a float."""
-
-    def unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        if len(found := dict(pairs)) < len(pairs):
-            raise ValueError("it has a name twice")
-        return found
-
-    try:
-        return json.loads(text, parse_float=Decimal, parse_constant=str, object_pairs_hook=unique)
-    except (RecursionError, ArithmeticError) as error:
-        raise ValueError("it is nested too deeply, or has a number that is too large") from error
+def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(found := dict(pairs)) < len(pairs):
+        raise ValueError("it has a name twice")
+    return found
 
 
 @dataclass(frozen=True)
@@ -102,10 +92,20 @@ class Folder:
         return text_of(self.path / name) if self.has(name) else ""
 
     def json(self, name: str) -> Any:
+        """None if there is no such file. No figure passes through a float."""
+        if not self.has(name):
+            return None
+        text, source = self.text(name), legible(self.path / name)
         try:
-            return json_in(self.text(name)) if self.has(name) else None
+            with limits.parsing(source):
+                value = json.loads(
+                    text, parse_float=Decimal, parse_constant=str, object_pairs_hook=_unique
+                )
         except ValueError as error:
-            raise ChargebookError(f"{self.path / name} is not JSON: {error}.") from error
+            raise ChargebookError(f"{source} is not JSON: {error}.") from error
+        except ArithmeticError as error:
+            raise ChargebookError(f"{source} has a number that is too large.") from error
+        return limits.shallow(value, source)
 
     def under(self, name: str) -> list[str]:
         found = (each.relative_to(self.path) for each in (self.path / name).rglob("*"))
@@ -136,6 +136,12 @@ class Folder:
     @cached_property
     def patches(self) -> list[Patch]:
         return patches_in(self.diff)
+
+    @property
+    def links(self) -> list[tuple[str, str]]:
+        """Each `Requirement` and `Evidence` that the diff's opening words give."""
+        found = _LINK.findall(self.diff.partition("\n--- ")[0])
+        return [(label.capitalize(), link) for label, link in found]
 
     @property
     def diff_hash(self) -> str:

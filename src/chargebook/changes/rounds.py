@@ -1,7 +1,6 @@
 """The Coordinator: it orders the rounds, records each before the next, and has no vote."""
 
 import os
-import re
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any, Literal
@@ -96,9 +95,7 @@ def judge(
 
 def _begun(folder: Folder, checked: Checked, rounds: list[Round]) -> Round:
     """A diff is linked to its requirement and to what prompted it, by its own words or by these."""
-    links = dict(
-        re.findall(r"(?m)^(Requirement|Evidence): *(\S+)", folder.diff.partition("\n--- ")[0])
-    )
+    links = dict(folder.links)
     return Round(
         round=len(rounds) + 1,
         at=now(),

@@ -82,7 +82,7 @@ def verify(
         stated, verifier = _stated(given), _verifier(given)
         charge = trust.charge_of(stated) if set(stated.values()) != {None} else None
         if bundle and not (evidence_uri or evidence_entry or evidence_sha256):
-            found = verifier.verify(trust.read_file(bundle), charge)
+            found = verifier.verify(trust.read_bundle(bundle), charge)
         elif evidence_uri and evidence_entry and not bundle:
             pointer = trust.Pointer(evidence_uri, evidence_entry, evidence_sha256)
             found = verifier.follow(pointer, charge)
@@ -130,10 +130,10 @@ def attach(
     """Check a bundle against a case's charge, and keep both. Give only what its records lack."""
     given = locals()
     from chargebook.desk import evidence
-    from chargebook.evidence.trust import read_file
+    from chargebook.evidence.trust import read_bundle
 
     with common.at_desk(store) as desk:
-        checked = evidence.check(desk, case, read_file(bundle), _verifier(given), _stated(given))
+        checked = evidence.check(desk, case, read_bundle(bundle), _verifier(given), _stated(given))
         _print_attached(evidence.attach(desk, checked), format)
 
 

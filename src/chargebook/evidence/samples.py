@@ -7,9 +7,10 @@ from pathlib import Path
 from chargebook.book.errors import ChargebookError
 from chargebook.evidence import fetching, shapes
 from chargebook.evidence.builder import CARD, ORDER, Builder
+from chargebook.evidence.bundle import MOST_BYTES
 from chargebook.evidence.primitives import InvalidError, Json, parse
-from chargebook.evidence.trust import in_utc, read_file
-from chargebook.sources.text import read_text
+from chargebook.evidence.trust import in_utc
+from chargebook.sources import small
 
 _LIST = "v1/witness/checkpoints"
 
@@ -46,8 +47,8 @@ def write(
 
 
 def _read(path: Path, shape: type) -> Json:
-    read_file(path)
+    text = small.read_text(path, MOST_BYTES)
     try:
-        return shapes.conforming(shape, parse(read_text(path).encode(errors="replace")))
+        return shapes.conforming(shape, parse(text.encode(errors="replace")))
     except InvalidError as error:
         raise ChargebookError(f"{path}: {error}.") from error

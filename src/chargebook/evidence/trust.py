@@ -12,7 +12,7 @@ from chargebook.book.errors import ChargebookError
 from chargebook.evidence import fetching, shapes
 from chargebook.evidence.bundle import MOST_BYTES
 from chargebook.evidence.primitives import Instant, InvalidError, parse, require, text_at
-from chargebook.sources.text import read_text
+from chargebook.sources import small
 
 _ZONED = r"([0-9]{4}-[0-9]{2}-[0-9]{2}[T ][0-9:]{5,8})(\.[0-9]+)? ?(Z|UTC|[+-][0-9]{2}:?[0-9]{2})"
 _FORMS = {
@@ -46,22 +46,15 @@ def read_pins(path: Path | None) -> Pins:
     if path is None:
         return Pins()
     path = path / "pins.json" if path.is_dir() else path
-    read_file(path)
+    text = small.read_text(path, MOST_BYTES)
     try:
-        return Pins.of(read_text(path).encode(errors="replace"))
+        return Pins.of(text.encode(errors="replace"))
     except InvalidError as error:
         raise ChargebookError(f"{path} is not a file of pins: {error}.") from error
 
 
-def read_file(path: Path) -> bytes:
-    try:
-        with path.open("rb") as file:
-            data = file.read(MOST_BYTES + 1)
-    except OSError as error:
-        raise ChargebookError(f"{path} cannot be read: {error.strerror}.") from error
-    if len(data) > MOST_BYTES:
-        raise ChargebookError(f"{path} is over the limit of {MOST_BYTES // 2**20} MB.")
-    return data
+def read_bundle(path: Path) -> bytes:
+    return small.read_bytes(path, MOST_BYTES)
 
 
 def in_utc(text: str) -> str:

@@ -10,10 +10,10 @@ from pydantic import BaseModel, Field
 
 from chargebook.book.errors import ChargebookError
 from chargebook.evidence import shapes, wording
+from chargebook.evidence.bundle import MOST_BYTES
 from chargebook.evidence.checklist import Outcome
 from chargebook.evidence.primitives import sha256
-from chargebook.evidence.trust import read_file
-from chargebook.sources.text import read_text
+from chargebook.sources import small
 
 Code = Literal[
     "FAILS",
@@ -149,9 +149,9 @@ class Verdict(BaseModel):
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        read_file(path)
+        text = small.read_text(path, MOST_BYTES)
         with suppress(ValueError, KeyError):
-            found = cls.model_validate_json(read_text(path))
+            found = cls.model_validate_json(text)
             if found.instruction and found.card_limits:
                 shapes.conforming(shapes.Card, found.instruction.constraints["card"])
             if found.limit_texts.keys() >= wording.ALWAYS and wording.sentence(found):

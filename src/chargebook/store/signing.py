@@ -13,8 +13,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey,
 from platformdirs import user_config_path
 
 from chargebook.book.errors import ChargebookError
-from chargebook.book.limits import require_within
-from chargebook.sources.text import read_text
+from chargebook.sources import small
 from chargebook.store.log import BrokenError
 
 Signed = dict[str, Any]
@@ -58,7 +57,7 @@ def written(key: Ed25519PublicKey) -> str:
 
 def read_public_key(path: Path) -> Ed25519PublicKey:
     """From a PEM file, or from a checkpoint that is already trusted."""
-    text = _read(path)
+    text = small.read_text(path, _MOST_BYTES)
     try:
         return _public_key(json.loads(text)["public_key"] if text.lstrip()[:1] == "{" else text)
     except (ValueError, KeyError, RecursionError) as error:
@@ -73,7 +72,7 @@ def _public_key(text: object) -> Ed25519PublicKey:
 
 
 def read_checkpoint(path: Path) -> Signed:
-    return checkpoint_in(_read(path), str(path))
+    return checkpoint_in(small.read_text(path, _MOST_BYTES), str(path))
 
 
 def checkpoint_in(text: str, name: str) -> Signed:
@@ -81,14 +80,6 @@ def checkpoint_in(text: str, name: str) -> Signed:
         if isinstance(found := json.loads(text), dict) and "signature" in found:
             return found
     raise ChargebookError(f"{name} is not a checkpoint.")
-
-
-def _read(path: Path) -> str:
-    try:
-        require_within(str(path), "the file", path.stat().st_size, _MOST_BYTES, "bytes")
-        return read_text(path)
-    except OSError as error:
-        raise ChargebookError(f"{path} cannot be read: {error.strerror}.") from error
 
 
 def _message(members: Signed) -> bytes:
