@@ -209,3 +209,10 @@ def test_an_override_is_the_verdict_and_a_case_has_none_before_it_begins(web, de
         found = web.get("/cases/CB-1001", **days)
         assert (found["verdict"], found["overridden_from"]) == ("MISSING-CREDIT", "RECONCILED")
     assert "had not begun" in web.api("GET", "/cases/CB-1001?as_at=2020-01-01").json()["detail"]
+
+
+@on_sqlite
+def test_the_log_screen_reads_a_checkpoint_as_powershell_saves_it(web):
+    saved = web.api("POST", "/log/checkpoints").text.encode("utf-16")
+    page = web.submit("/log/verifications", files={"checkpoint": ("c.json", saved)})
+    assert (page.status_code, "Anchored." in page.text) == (200, True)

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response, UploadFile
 
+from chargebook.book.decoding import decoded
 from chargebook.desk import proof, state
 from chargebook.store import signing, verifying
 from chargebook.web import exports
@@ -24,8 +25,7 @@ def show(request: Request, desk: Reading, before: Annotated[Count, Query()] = 0)
 def verify(request: Request, desk: Reading, checkpoint: UploadFile | None = None) -> Response:
     signed = None
     if checkpoint and checkpoint.filename:
-        text = checkpoint.file.read().decode("utf-8-sig", errors="replace")
-        signed = signing.checkpoint_in(text, checkpoint.filename)
+        signed = signing.checkpoint_in(decoded(checkpoint.file.read()), checkpoint.filename)
     return page(request, "verified", verdict=verifying.verify(desk.store, signed))
 
 
