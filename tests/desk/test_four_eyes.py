@@ -9,7 +9,7 @@ from beancount import loader
 
 from chargebook.store import log
 from tests.helpers import read_rows
-from tests.office import PASSWORD, POSTINGS
+from tests.office import PASSWORD, POSTINGS, on_sqlite
 from tests.records import table
 
 WRITE_OFF = ("propose", "write-off", "--code", "small-balance")
@@ -47,6 +47,18 @@ def test_each_role_is_refused_what_is_not_its_own(desk, book, role):
     for words in (each for group in commands[rank:] for each in group):
         said = desk.refusal(*words, by=role)
         assert ("lacks the permission" if role else "Nobody is signed in") in said
+
+
+@on_sqlite
+def test_a_sign_in_takes_the_place_of_the_last_as_a_new_private_file(desk):
+    desk.do("login", "analyst", typed=PASSWORD)
+    (saved,) = Path(".config/chargebook/sessions").iterdir()
+    first = saved.read_text()
+    saved.chmod(0o644)
+    with saved.open() as being_read:
+        desk.do("login", "approver", typed=PASSWORD)
+        assert being_read.read() == first != saved.read_text()
+    assert saved.stat().st_mode & 0o077 == 0
 
 
 def test_signing_in_and_tokens(desk, monkeypatch):

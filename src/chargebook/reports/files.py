@@ -1,9 +1,11 @@
 """Chooses a file's format, and writes it whole or not at all."""
 
+import os
 import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
@@ -57,14 +59,15 @@ def write(report: Report, format_: str, file: BinaryIO) -> None:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
+def replacing(path: Path, mode: int = 0o666) -> Iterator[BinaryIO]:
     """An interrupted run leaves any earlier file as it was."""
     target = path.resolve()
     # A device or a pipe cannot be replaced, only written to.
     is_special = path.exists() and not path.is_file()
     unfinished = target.with_name(f".{target.name}.{uuid.uuid4().hex[:8]}.part")
     try:
-        with (path if is_special else unfinished).open("wb") as file:
+        opener = partial(os.open, mode=mode)
+        with open(path if is_special else unfinished, "wb", opener=opener) as file:
             yield file
         if not is_special:
             unfinished.replace(target)

@@ -88,16 +88,17 @@ def login(name: _Name, store: common.Store) -> None:
     """Sign in to a store for 12 hours."""
     from chargebook.book.errors import OutputError
     from chargebook.desk import people
+    from chargebook.reports import files
 
     with at_desk(store) as desk:
         issued = people.sign_in(desk.store, name, _password("Password"))
         path = common.session_file(desk.store.name)
         try:
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            path.touch(mode=0o600)
-            path.write_text(issued)
         except OSError as error:
             raise OutputError(f"{path} cannot be written: {error.strerror}.") from error
+        with files.replacing(path, mode=0o600) as file:
+            file.write(issued.encode())
     say(f"Signed in as {name}.")
     if os.environ.get("CHARGEBOOK_TOKEN"):
         say("CHARGEBOOK_TOKEN is set, and is used in place of this.", "warning")
