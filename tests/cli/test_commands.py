@@ -97,10 +97,9 @@ def test_flags_win_over_variables_which_win_over_the_file(cli, book, tmp_path, m
 
 
 def test_an_as_at_date_before_the_export_is_warned_of(cli, book):
-    assert (
-        "earlier than the export"
-        in cli("reconcile", book, *COLUMNS, "--as-at", "2026-05-01").stderr
-    )
+    said = cli("reconcile", book, *COLUMNS, "--as-at", "2026-05-01").stderr
+    assert "earlier than the export" in said
+    assert "rows are dated after the as-at date" in said
 
 
 def python(*words, **variables):

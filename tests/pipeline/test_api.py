@@ -7,6 +7,7 @@ import pytest
 
 import chargebook
 from chargebook.notes import weights
+from chargebook.reports import files
 
 ROOT = Path(__file__).parents[2]
 
@@ -39,3 +40,12 @@ def test_the_package_carries_under_25_mb_of_model():
 def test_the_lock_file_pins_everything_and_holds_no_urls():
     for line in (ROOT / "requirements.lock").read_text().splitlines():
         assert re.fullmatch(r"[\w.-]+==[\w.]+( ; [^/]+)?", line)
+
+
+def test_a_book_has_its_timelines_as_long_as_html_can_hold_it(book, monkeypatch):
+    monkeypatch.setitem(files.MOST_CASES, "html", 10)
+    chargebook.reconcile(book, reader="none").write("a.html")
+    assert "REPRESENTMENT for merchant" in Path("a.html").read_text(encoding="utf-8")
+    monkeypatch.setitem(files.MOST_CASES, "html", 9)
+    with pytest.raises(chargebook.OutputError, match="at most 9 cases"):
+        chargebook.reconcile(book, reader="none").write("b.html")

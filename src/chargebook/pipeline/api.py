@@ -15,7 +15,8 @@ from chargebook.book.errors import ChargebookError, Problem
 from chargebook.book.refusals import of_results
 from chargebook.book.results import RECONCILED, RESULTS
 from chargebook.guard.limits import load_settings
-from chargebook.pipeline.run import start
+from chargebook.pipeline import readers
+from chargebook.pipeline.run import open_book, report_on
 from chargebook.pipeline.settings import Settings, budget_of
 from chargebook.reports import files, flat
 from chargebook.reports.report import Report
@@ -134,7 +135,7 @@ def reconcile(
     settings = Settings(
         as_at=as_at.date() if isinstance(as_at, datetime) else as_at,
         rulebook=None if rulebook is None else Path(rulebook),
-        reader=os.fspath(reader),
+        reader=readers.checked(os.fspath(reader)),
         date_order=date_order,
         decimal_mark=decimal_mark,
         model_dir=Path(model_dir) if model_dir else None,
@@ -149,9 +150,11 @@ def reconcile(
         general_ledger=_paths(general_ledger),
         accounts=[accounts] if isinstance(accounts, str) else list(accounts),
         guard=load_settings(Path(guard) if guard else None),
-        timeline=True,
     )
-    return Reconciliation(start(_paths(*paths), settings))
+    loaded = open_book(_paths(*paths), settings)
+    # Only HTML shows timelines. Making them on demand would mean reading the notes again.
+    fits_html = loaded.book.cases.height <= files.MOST_CASES["html"]
+    return Reconciliation(report_on(loaded, replace(settings, timeline=fits_html)))
 
 
 def _paths(*given: _Path | Iterable[_Path]) -> list[Path]:
