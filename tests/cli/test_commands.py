@@ -84,6 +84,12 @@ def test_bad_usage_is_explained(cli, book, words, message):
     assert message in run.stderr
 
 
+def test_every_command_checks_its_readers_name(cli, book):
+    words = ("diagnose", book, "--window", "2026-04-01..2026-04-30", "--reader")
+    assert cli(*words, "NONE").exit_code == 0
+    assert "There is no reader 'psychic'" in cli(*words, "psychic").stderr
+
+
 def test_flags_win_over_variables_which_win_over_the_file(cli, book, tmp_path, monkeypatch):
     def as_at(*words):
         return json.loads(cli("reconcile", book, *words).stdout.splitlines()[0])["as_at"]

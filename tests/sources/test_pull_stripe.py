@@ -5,10 +5,9 @@ import time
 from pathlib import Path
 
 import pytest
-import typer
 from typer.testing import CliRunner
 
-from chargebook.cli import pulling
+from chargebook.cli import app
 from chargebook.sources.pulling import access, api, draft
 from chargebook.sources.pulling import pull as pulls
 from tests.sources.stripe_server import (
@@ -36,9 +35,6 @@ PAGES = [
     ("stripe_fee", None),
 ]
 COUNTERED = "Card Dispute Countered Fee (2024-03-01)"
-
-app = typer.Typer()
-app.add_typer(pulling.app, name="pull")
 
 
 @pytest.fixture(autouse=True)

@@ -3,13 +3,17 @@
 import json
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from chargebook.cli import options
 
+if TYPE_CHECKING:
+    from chargebook.pipeline.settings import Settings
 
+
+@options.with_settings(*options.CALLS)
 def audit(
     file: Annotated[
         Path,
@@ -29,20 +33,18 @@ def audit(
             metavar="MODEL",
         ),
     ] = None,
-    llm_url: options.LanguageModelUrl = None,
-    budget: options.Budget = None,
-    rate_card: options.RateCard = None,
+    *,
+    settings: "Settings",
 ) -> None:
     """Turn a request in prose into a work packet, before anyone builds it.
 
     Exits 0 when done (findings are results), and 2 on bad usage or input.
     """
-    given = locals()
     from chargebook.changes.audit import markdown, request, run
-    from chargebook.cli import messages, running
+    from chargebook.cli import messages
 
-    with running.guarded(None), messages.progress_bars() as progress:
-        packet = run.audit(request.read_request(file), options.settings_of(given), progress)
+    with messages.progress_bars() as progress:
+        packet = run.audit(request.read_request(file), settings, progress)
     typer.echo(
         json.dumps(asdict(packet), indent=1) if format == "json" else markdown.render(packet)
     )

@@ -1,7 +1,7 @@
 """The commands and their options. Nothing heavy is imported until one runs."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -19,8 +19,12 @@ from chargebook.cli import (
     serving,
 )
 from chargebook.cli.desk import rules
+from chargebook.cli.failing import Explaining
 from chargebook.cli.mapping import map_
 from chargebook.cli.options import setting
+
+if TYPE_CHECKING:
+    from chargebook.pipeline.settings import Settings
 
 CONFIG = Path("chargebook.toml")
 _EVERYWHERE = ("store", "signing_key", "pins")
@@ -40,6 +44,7 @@ _SETTINGS = (
 )
 
 app = typer.Typer(
+    cls=Explaining,
     no_args_is_help=True,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
@@ -97,6 +102,7 @@ def _everywhere(command: object, values: dict[str, str]) -> dict[str, Any]:
 
 
 @app.command()
+@options.with_settings(*options.SPELLING, *options.READING)
 def reconcile(
     paths: Annotated[
         list[str],
@@ -139,16 +145,8 @@ def reconcile(
         Path | None,
         typer.Option(metavar="FILE", help="Write every input problem and orphan row as CSV."),
     ] = None,
-    date_order: options.DateOrder = None,
-    decimal_mark: options.DecimalMark = None,
-    model_dir: options.ModelDir = None,
-    cache_dir: options.CacheDir = None,
-    cache: options.UseCache = True,
-    llm: options.LanguageModel = None,
-    llm_url: options.LanguageModelUrl = None,
-    budget: options.Budget = None,
-    rate_card: options.RateCard = None,
-    canary: options.Canary = True,
+    *,
+    settings: "Settings",
     cluster: Annotated[
         str | None, setting("cluster", "A Dask scheduler to share the work.", metavar="ADDRESS")
     ] = None,
@@ -161,37 +159,26 @@ def reconcile(
 
     Exits 0 when done (breaks are results), 1 under --fail-on-breaks, and 2 on bad usage or input.
     """
-    given = locals()
     from chargebook.cli import running
 
-    with running.guarded(problems):
-        settings = options.settings_of(given)
-        report = running.run(paths, settings, running.Rendering(format, output, limit, problems))
-        raise typer.Exit(running.status(report, fail_on_breaks=fail_on_breaks))
+    rendering = running.Rendering(format, output, limit, problems)
+    raise typer.Exit(running.reconcile(paths, settings, rendering, fail_on_breaks=fail_on_breaks))
 
 
 @app.command()
+@options.with_settings(*options.READING)
 def demo(
     reader: options.Reader = "local",
     format: options.Format = "terminal",
     output: options.Output = None,
     case: options.Cases = None,
-    model_dir: options.ModelDir = None,
-    cache_dir: options.CacheDir = None,
-    cache: options.UseCache = True,
-    llm: options.LanguageModel = None,
-    llm_url: options.LanguageModelUrl = None,
-    budget: options.Budget = None,
-    rate_card: options.RateCard = None,
-    canary: options.Canary = True,
+    *,
+    settings: "Settings",
 ) -> None:
     """Reconcile a small invented book that comes with chargebook."""
-    given = locals()
     from chargebook.cli import running
 
-    with running.guarded(None):
-        settings = options.settings_of(given)
-        running.demo(settings, running.Rendering(format, output, None, None))
+    running.demo(settings, running.Rendering(format, output, None, None))
 
 
 app.command()(guarding.diagnose)

@@ -8,14 +8,14 @@ from pathlib import Path
 import typer
 
 from chargebook.book.errors import ChargebookError, OutputError
-from chargebook.cli import messages, running
+from chargebook.cli import messages
+from chargebook.cli.printing import console, say
 from chargebook.evaluation import history, run, terminal
 from chargebook.evaluation.figures import Figures
 from chargebook.notes.llm.rates import load_rate_card
 from chargebook.pipeline import readers
 from chargebook.pipeline.settings import Settings
 from chargebook.reports.plain import counted
-from chargebook.sources.assemble import problem_frame
 from chargebook.sources.text import legible
 
 _PLOT_FORMATS = (".png", ".svg", ".pdf")
@@ -65,7 +65,7 @@ def evaluate(
     file = output.history or history.default_file()
     earlier = list(history.load(file).values())
     if _list_disagreements(found):
-        messages.say("No reader can be right on those cases; they are graded by the key as it is.")
+        say("No reader can be right on those cases; they are graded by the key as it is.")
     with messages.progress_bars() as progress:
         scores = run.scores(found, plan, settings, progress)
     runs = [history.run_of(score.row) for score in scores]
@@ -74,7 +74,7 @@ def evaluate(
         for score, each in zip(scores, runs, strict=True)
     ]
     if output.format == "terminal":
-        terminal.show(rows, running.console(), details=output.details)
+        terminal.show(rows, console(), details=output.details)
     else:
         _print_rows(rows, output.format)
     try:
@@ -82,15 +82,15 @@ def evaluate(
     except OutputError as error:
         if output.history:
             raise
-        messages.say(str(error), "warning")
+        say(str(error), "warning")
     if output.plots:
         from chargebook.evaluation import plots
 
         plots.save(scores, output.plots)
-        messages.say(f"Wrote {output.plots}")
+        say(f"Wrote {output.plots}")
     departed = [row for row in rows if row["history"]["outside"]]
     for row in departed:
-        messages.say(terminal.departure(row), "error")
+        say(terminal.departure(row), "error")
     return int(bool(departed))
 
 
@@ -102,21 +102,21 @@ def show_history(file: Path | None, numbers: Sequence[int], format_: str) -> Non
             raise ChargebookError("Give the numbers of two runs that `chargebook history` lists.")
         difference = history.difference(*(runs[number] for number in numbers))
         if format_ == "terminal":
-            terminal.show_difference(difference, running.console())
+            terminal.show_difference(difference, console())
         else:
             typer.echo(json.dumps(difference))
     elif format_ != "terminal":
         rows = [{"run": number} | each.model_dump(mode="json") for number, each in runs.items()]
         _print_rows(rows, format_)
     elif runs:
-        terminal.show_runs(runs, running.console())
+        terminal.show_runs(runs, console())
     else:
-        messages.say(f"{file} has no runs yet; `chargebook evaluate` adds them.")
+        say(f"{file} has no runs yet; `chargebook evaluate` adds them.")
 
 
 def _list_disagreements(found: Sequence[run.Subject]) -> int:
     problems = [problem for each in found for problem in each.keyed.disagreements]
-    messages.list_problems(problem_frame(problems).drop("case_no"), None)
+    messages.list_problems(problems)
     return len(problems)
 
 

@@ -8,12 +8,13 @@ import typer
 
 from chargebook.cli import options
 from chargebook.cli.desk import common
+from chargebook.cli.printing import console, print_json, say
 
 if TYPE_CHECKING:
     from chargebook.evidence.verdict import Verdict
     from chargebook.evidence.verifying import Verifier
 
-app = common.group("Verify the signed evidence of a purchase that an AI agent made.")
+app = options.group("Verify the signed evidence of a purchase that an AI agent made.")
 
 _Id = Annotated[str | None, typer.Option(metavar="ID")]
 _Amount = Annotated[str | None, typer.Option(metavar="MINOR", help="28000 for 280.00.")]
@@ -33,18 +34,28 @@ _Paper = Annotated[Literal["letter", "a4"], typer.Option(case_sensitive=False)]
 _Datapoints = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Write flat JSON for a dispute platform.")
 ]
+_FLAGS = {
+    "id": "charge_id",
+    "amount_minor": "charge_amount",
+    "currency": "charge_currency",
+    "authorized_at": "charge_authorized_at",
+    "merchant_order_id": "merchant_order_id",
+    "checkout_ref": "checkout_ref",
+}
+_with_charge = options.expanding(
+    "stated",
+    lambda given: {name: given[flag] for name, flag in _FLAGS.items()},
+    dict(zip(_FLAGS.values(), (_Id, _Amount, options.Currency, _Time, _Id, _Id), strict=True)),
+)
 
 
 @app.command()
+@_with_charge
 def verify(
     bundle: Annotated[Path | None, typer.Argument(metavar="BUNDLE", show_default=False)] = None,
     pins: options.Pins = None,
-    charge_id: _Id = None,
-    charge_amount: _Amount = None,
-    charge_currency: common.Currency = None,
-    charge_authorized_at: _Time = None,
-    merchant_order_id: _Id = None,
-    checkout_ref: _Id = None,
+    *,
+    stated: dict[str, str | None],
     online: _Online = False,
     evidence_uri: Annotated[
         str | None, typer.Option(metavar="URL", help="Fetch the bundle, in place of BUNDLE.")
@@ -69,27 +80,24 @@ def verify(
     datapoints: _Datapoints = None,
 ) -> None:
     """Check a bundle against a charge. Any verdict exits 0, even FAILS."""
-    given = locals()
     from chargebook.book.errors import ChargebookError
-    from chargebook.cli import running
     from chargebook.desk.breaks import one_of
     from chargebook.evidence import trust
     from chargebook.evidence.verdict import CODES
 
-    with running.guarded(None):
-        rules = {f"C{number}": code for number, code in enumerate(CODES, start=1)}
-        required = [rules.get(each.upper()) or one_of(each, CODES) for each in require or ()]
-        stated, verifier = _stated(given), _verifier(given)
-        charge = trust.charge_of(stated) if set(stated.values()) != {None} else None
-        if bundle and not (evidence_uri or evidence_entry or evidence_sha256):
-            found = verifier.verify(trust.read_bundle(bundle), charge)
-        elif evidence_uri and evidence_entry and not bundle:
-            pointer = trust.Pointer(evidence_uri, evidence_entry, evidence_sha256)
-            found = verifier.follow(pointer, charge)
-        else:
-            raise ChargebookError("Give either a BUNDLE, or --evidence-uri with --evidence-entry.")
-        _print(found, format)
-        _export(found, given, bundle, pins, pins and pins / "pins.json")
+    rules = {f"C{number}": code for number, code in enumerate(CODES, start=1)}
+    required = [rules.get(each.upper()) or one_of(each, CODES) for each in require or ()]
+    verifier = _verifier(pins, online, max_delay, checked_at)
+    charge = trust.charge_of(stated) if set(stated.values()) != {None} else None
+    if bundle and not (evidence_uri or evidence_entry or evidence_sha256):
+        found = verifier.verify(trust.read_bundle(bundle), charge)
+    elif evidence_uri and evidence_entry and not bundle:
+        pointer = trust.Pointer(evidence_uri, evidence_entry, evidence_sha256)
+        found = verifier.follow(pointer, charge)
+    else:
+        raise ChargebookError("Give either a BUNDLE, or --evidence-uri with --evidence-entry.")
+    _print(found, format)
+    _export(found, exhibit, paper, datapoints, bundle, pins, pins and pins / "pins.json")
     raise typer.Exit(int(bool(required) and found.verdict not in required))
 
 
@@ -101,39 +109,33 @@ def export(
     datapoints: _Datapoints = None,
 ) -> None:
     """Make the exhibit or the datapoints from a saved verdict. They are the same each time."""
-    given = locals()
-    from chargebook.cli import running
     from chargebook.evidence.verdict import Verdict
 
     if not (exhibit or datapoints):
         raise typer.BadParameter("give --exhibit or --datapoints")
-    with running.guarded(None):
-        _export(Verdict.read(verdict), given, verdict)
+    _export(Verdict.read(verdict), exhibit, paper, datapoints, verdict)
 
 
 @app.command()
+@_with_charge
 def attach(
     case: common.Case,
     bundle: Annotated[Path, typer.Argument(metavar="BUNDLE")],
     store: common.Store,
     pins: options.Pins = None,
     online: _Online = False,
-    charge_id: _Id = None,
-    charge_amount: _Amount = None,
-    charge_currency: common.Currency = None,
-    charge_authorized_at: _Time = None,
-    merchant_order_id: _Id = None,
-    checkout_ref: _Id = None,
+    *,
+    stated: dict[str, str | None],
     max_delay: _Hours = 24,
     format: _Format = None,
 ) -> None:
     """Check a bundle against a case's charge, and keep both. Give only what its records lack."""
-    given = locals()
     from chargebook.desk import evidence
     from chargebook.evidence.trust import read_bundle
 
     with common.at_desk(store) as desk:
-        checked = evidence.check(desk, case, read_bundle(bundle), _verifier(given), _stated(given))
+        data, verifier = read_bundle(bundle), _verifier(pins, online, max_delay)
+        checked = evidence.check(desk, case, data, verifier, stated)
         _print_attached(evidence.attach(desk, checked), format)
 
 
@@ -148,7 +150,6 @@ def show(
     bundle: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the bundle.")] = None,
 ) -> None:
     """Show attached evidence, or write its files."""
-    given = locals()
     from chargebook.desk import evidence
     from chargebook.reports import files
 
@@ -156,7 +157,7 @@ def show(
         for each in filter(None, (exhibit, datapoints, bundle)):
             common.beside(desk, each)
         _print_attached(evidence.shown(desk, number), format)
-        _export(evidence.verdict(desk, number), given, bundle)
+        _export(evidence.verdict(desk, number), exhibit, paper, datapoints, bundle)
         if bundle:
             with files.replacing(bundle) as file:
                 file.write(evidence.bundle_of(desk, number))
@@ -181,11 +182,10 @@ def build(
     """Make and sign a bundle with test keys, with its pins and its witness's answer."""
     import shlex
 
-    from chargebook.cli import running
     from chargebook.evidence import samples
     from chargebook.reports import files
 
-    with running.guarded(None), files.filling(folder):
+    with files.filling(folder):
         charge = samples.write(folder, order or (), limits, at, witness, is_denied=deny)
     words = ["chargebook", "evidence", "verify", str(folder / "bundle.json"), "--pins", str(folder)]
     words += (
@@ -197,28 +197,14 @@ def build(
     typer.echo(shlex.join(words))
 
 
-_FLAGS = {
-    "id": "charge_id",
-    "amount_minor": "charge_amount",
-    "currency": "charge_currency",
-    "authorized_at": "charge_authorized_at",
-    "merchant_order_id": "merchant_order_id",
-    "checkout_ref": "checkout_ref",
-}
-
-
-def _stated(given: dict[str, Any]) -> dict[str, str | None]:
-    return {name: given[flag] for name, flag in _FLAGS.items()}
-
-
-def _verifier(given: dict[str, Any]) -> "Verifier":
+def _verifier(
+    pins: Path | None, online: bool, most_hours: int, at: str | None = None
+) -> "Verifier":
     from chargebook.evidence.trust import in_utc, read_pins
     from chargebook.evidence.verifying import Verifier
 
-    time = in_utc(given["checked_at"]) if given.get("checked_at") else None
-    return Verifier(
-        read_pins(given["pins"]), given["online"], most_hours=given["max_delay"], checked_at=time
-    )
+    time = in_utc(at) if at else None
+    return Verifier(read_pins(pins), online, most_hours=most_hours, checked_at=time)
 
 
 def _is_json(format_: str | None) -> bool:
@@ -226,7 +212,6 @@ def _is_json(format_: str | None) -> bool:
 
 
 def _print(found: "Verdict", format_: str | None) -> None:
-    from chargebook.cli.running import console
     from chargebook.reports import evidence
 
     if _is_json(format_):
@@ -239,33 +224,35 @@ def _print_attached(found: dict[str, Any], format_: str | None) -> None:
     from chargebook.evidence.verdict import Verdict
 
     if _is_json(format_):
-        common.print_json(found, "json")
+        print_json(found, "json")
         return
     _print(Verdict.model_validate(found), "terminal")
     origins = ", ".join(f"{name} ({origin})" for name, origin in found["charge_from"].items())
-    common.say(f"This is evidence {found['evidence']}. Its charge: {origins}.")
+    say(f"This is evidence {found['evidence']}. Its charge: {origins}.")
 
 
-def _export(found: "Verdict", given: dict[str, Any], *inputs: Path | None) -> None:
+def _export(
+    found: "Verdict", pdf: Path | None, paper: _Paper, points: Path | None, *inputs: Path | None
+) -> None:
     from chargebook.book.errors import OutputError
     from chargebook.evidence.datapoints import datapoints
     from chargebook.reports import files
 
-    outputs = [each.resolve() for each in (given["exhibit"], given["datapoints"]) if each]
+    outputs = [each.resolve() for each in (pdf, points) if each]
     is_taken = len(set(outputs) - {each.resolve() for each in inputs if each}) < len(outputs)
     if is_taken or any(map(common.is_precious, outputs)):
         raise OutputError(
             "An output would replace an input, a store or a key; choose another name."
         )
-    if given["datapoints"]:
-        with files.replacing(given["datapoints"]) as file:
+    if points:
+        with files.replacing(points) as file:
             file.write(datapoints(found))
-    if given["exhibit"]:
+    if pdf:
         from chargebook.reports.exhibit import DoesNotFitError, exhibit
 
         try:
-            with files.replacing(given["exhibit"]) as file:
-                file.write(exhibit(found, given["paper"]))
+            with files.replacing(pdf) as file:
+                file.write(exhibit(found, paper))
         except DoesNotFitError as error:
-            common.say(str(error), "error")
+            say(str(error), "error")
             raise typer.Exit(3) from error

@@ -1,20 +1,24 @@
 """The commands that stand on the guard. Nothing heavy is imported until one runs."""
 
-import json
 import sys
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from chargebook.cli import options
+from chargebook.cli.printing import console, print_json, print_object
+
+if TYPE_CHECKING:
+    from chargebook.pipeline.settings import Settings
 
 _Paths = Annotated[
     list[Path], typer.Argument(metavar="PATH...", help="The files of a book, or folders of them.")
 ]
 
 
+@options.with_settings(*options.BOOK, *options.SPELLING, *options.READING)
 def diagnose(
     paths: _Paths,
     window: Annotated[
@@ -28,58 +32,39 @@ def diagnose(
     chart: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Draw the break rate as .svg or .png.")
     ] = None,
-    format: Annotated[
-        Literal["terminal", "json", "jsonl"], typer.Option(case_sensitive=False)
-    ] = "terminal",
-    as_at: options.AsAt = None,
-    rulebook: options.Rulebook = None,
-    mapping: options.Mapping = None,
-    guard: options.Guard = None,
-    reader: options.Reader = "local",
-    date_order: options.DateOrder = None,
-    decimal_mark: options.DecimalMark = None,
-    model_dir: options.ModelDir = None,
-    cache_dir: options.CacheDir = None,
-    cache: options.UseCache = True,
-    llm: options.LanguageModel = None,
-    llm_url: options.LanguageModelUrl = None,
-    budget: options.Budget = None,
-    rate_card: options.RateCard = None,
-    canary: options.Canary = True,
+    format: options.Object = "terminal",
+    *,
+    settings: "Settings",
 ) -> None:
     """Say why breaks rose in a window, or refuse and give hypotheses.
 
     Exits 0 either way: a refusal is a result.
     """
-    given = locals()
     from chargebook.book.errors import OutputError
-    from chargebook.cli import messages, running
+    from chargebook.cli import messages
     from chargebook.diagnosis import run
     from chargebook.guard.limits import load_policy
     from chargebook.reports import diagnosis, files
 
-    with running.guarded(None):
-        settings, days = options.settings_of(given), run.window_of(window, date_order)
-        if chart and chart.suffix.lower() not in (".svg", ".png"):
-            raise OutputError(f"{chart} must end in .svg or .png.")
-        with messages.progress_bars() as progress:
-            found, report = run.run(
-                *(paths, days, replace(settings, not_input=[declared] if declared else ())),
-                declared=run.declared_in(declared, settings),
-                action=action,
-                policy=load_policy(policy),
-                progress=progress,
-            )
-        if chart:
-            with files.replacing(chart) as file:
-                diagnosis.write_chart(found, file, chart.suffix.lower()[1:])
-        if format == "terminal":
-            diagnosis.show(found, running.console())
-        else:
-            typer.echo(json.dumps(found, indent=1 if format == "json" else None))
-        messages.after_run(report, None, most=10)
+    days = run.window_of(window, settings.date_order)
+    if chart and chart.suffix.lower() not in (".svg", ".png"):
+        raise OutputError(f"{chart} must end in .svg or .png.")
+    with messages.progress_bars() as progress:
+        found, report = run.run(
+            *(paths, days, replace(settings, not_input=[declared] if declared else ())),
+            declared=run.declared_in(declared, settings),
+            action=action,
+            policy=load_policy(policy),
+            progress=progress,
+        )
+    if chart:
+        with files.replacing(chart) as file:
+            diagnosis.write_chart(found, file, chart.suffix.lower()[1:])
+    print_object(found, format, diagnosis.show)
+    messages.after_run(report, None, most=10)
 
 
+@options.with_settings(*options.BOOK, *options.SPELLING, *options.LOCAL_MODEL, "cache")
 def refusals(
     paths: Annotated[
         list[Path],
@@ -95,39 +80,27 @@ def refusals(
     format: Annotated[
         Literal["terminal", "json", "jsonl", "csv"], typer.Option(case_sensitive=False)
     ] = "terminal",
-    limit: Annotated[
-        int, typer.Option(min=0, metavar="N", help="Listed in a terminal; 0 for all.")
-    ] = 25,
-    as_at: options.AsAt = None,
-    rulebook: options.Rulebook = None,
-    mapping: options.Mapping = None,
-    guard: options.Guard = None,
-    reader: options.Reader = "local",
-    date_order: options.DateOrder = None,
-    decimal_mark: options.DecimalMark = None,
-    model_dir: options.ModelDir = None,
-    cache_dir: options.CacheDir = None,
-    cache: options.UseCache = True,
+    limit: options.Limit = 25,
+    *,
+    settings: "Settings",
 ) -> None:
     """Count and list what the guard refused, by type of decision and by check."""
-    given = locals() | {"case": None}
     from chargebook.book.refusals import counted_by_check
-    from chargebook.cli import messages, running
+    from chargebook.cli import messages
     from chargebook.pipeline.refusals import gathered, narrowed
     from chargebook.reports import data
     from chargebook.reports import refusals as shown
 
-    with running.guarded(None):
-        with messages.progress_bars() as progress:
-            records, cases = gathered(paths, options.settings_of(given), progress)
-        records = narrowed(records, decision_type, check, case or ())
+    with messages.progress_bars() as progress:
+        records, cases = gathered(paths, replace(settings, cases=()), progress)
+    records = narrowed(records, decision_type, check, case or ())
     rows = counted_by_check(records) if counts else records
     if format == "terminal":
-        shown.show_counts(records, running.console(), cases)
-        shown.show_records(records.head(0) if counts else records, running.console(), limit)
+        shown.show_counts(records, console(), cases)
+        shown.show_records(records.head(0) if counts else records, console(), limit)
     elif format == "json":
         listed = {} if counts else {"refusals": records.to_dicts()}
-        typer.echo(json.dumps({"counts": counted_by_check(records).to_dicts()} | listed, indent=1))
+        print_json({"counts": counted_by_check(records).to_dicts()} | listed, format)
     elif format == "jsonl":
         sys.stdout.buffer.write(data.jsonl_bytes(rows))
     else:

@@ -1,13 +1,17 @@
 """The command that proposes a mapping. Nothing heavy is imported until it runs."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from chargebook.cli import options
 
+if TYPE_CHECKING:
+    from chargebook.pipeline.settings import Settings
 
+
+@options.with_settings("as_at", "rulebook", *options.SPELLING)
 def map_(
     paths: Annotated[
         list[Path],
@@ -22,17 +26,13 @@ def map_(
     currency: Annotated[
         str | None, typer.Option(metavar="CODE", help="The currency, if the files state none.")
     ] = None,
-    as_at: options.AsAt = None,
-    rulebook: options.Rulebook = None,
-    date_order: options.DateOrder = None,
-    decimal_mark: options.DecimalMark = None,
+    *,
+    settings: "Settings",
 ) -> None:
     """Propose how to read your own exports, preview the result, and save it as TOML.
 
     Check the preview, edit the file if need be, and pass it to reconcile as --mapping.
     """
-    given = locals()
-    from chargebook.cli import previewing, running
+    from chargebook.cli import previewing
 
-    with running.guarded(None):
-        previewing.map_files(paths, options.settings_of(given), currency, output, replace=replace)
+    previewing.map_files(paths, settings, currency, output, replace=replace)

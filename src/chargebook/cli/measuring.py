@@ -1,11 +1,15 @@
 """The commands that measure and train readers. Nothing heavy is imported until one runs."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from chargebook.cli import options
+from chargebook.cli.printing import say
+
+if TYPE_CHECKING:
+    from chargebook.pipeline.settings import Settings
 
 _Format = Annotated[
     Literal["terminal", "jsonl", "json"],
@@ -17,6 +21,7 @@ _Wordings = Annotated[
 ]
 
 
+@options.with_settings("as_at", "rulebook", *options.SPELLING, *options.READING)
 def evaluate(
     book: Annotated[
         list[Path] | None,
@@ -43,8 +48,7 @@ def evaluate(
         typer.Option(metavar="FILE", help="Plot calibration and review as .png, .svg or .pdf."),
     ] = None,
     check_key: Annotated[
-        bool,
-        typer.Option("--check-key", help="Only check that the key agrees with the rulebook."),
+        bool, typer.Option("--check-key", help="Only check that the key agrees with the rulebook.")
     ] = False,
     volume: Annotated[
         int, typer.Option(min=1, max=10**12, metavar="N", help="Project time and cost to N cases.")
@@ -55,34 +59,23 @@ def evaluate(
     ] = None,
     wordings: _Wordings = None,
     history: options.History = None,
-    as_at: options.AsAt = None,
-    rulebook: options.Rulebook = None,
-    date_order: options.DateOrder = None,
-    decimal_mark: options.DecimalMark = None,
-    model_dir: options.ModelDir = None,
-    cache_dir: options.CacheDir = None,
-    cache: options.UseCache = True,
-    llm: options.LanguageModel = None,
-    llm_url: options.LanguageModelUrl = None,
-    budget: options.Budget = None,
-    rate_card: options.RateCard = None,
-    canary: options.Canary = True,
+    *,
+    settings: "Settings",
 ) -> None:
     """Grade readers against a key.
 
     Exits 1 when a figure leaves the band of earlier runs, or --check-key finds a disagreement.
     """
-    given = locals()
-    from chargebook.cli import evaluating, running
+    from chargebook.cli import evaluating
 
-    with running.guarded(None):
-        settings = options.settings_of(given)
-        subjects = evaluating.subjects(book or (), key, wordings or (), settings)
-        if check_key:
-            raise typer.Exit(evaluating.check_keys(subjects))
-        plan = evaluating.plan(readers or (), volume, (rate_card, *(other_rates or ())), injections)
-        output = evaluating.Output(format, details, plots, history)
-        raise typer.Exit(evaluating.evaluate(subjects, plan, settings, output))
+    subjects = evaluating.subjects(book or (), key, wordings or (), settings)
+    if check_key:
+        raise typer.Exit(evaluating.check_keys(subjects))
+    plan = evaluating.plan(
+        readers or (), volume, (settings.rate_card, *(other_rates or ())), injections
+    )
+    output = evaluating.Output(format, details, plots, history)
+    raise typer.Exit(evaluating.evaluate(subjects, plan, settings, output))
 
 
 def generate(
@@ -103,14 +96,14 @@ def generate(
     notes: Annotated[bool, typer.Option(help="Without notes, columns decide every case.")] = True,
 ) -> None:
     """Write an invented book and its key."""
-    from chargebook.cli import messages, running
+    from chargebook.cli import messages
     from chargebook.evaluation import books
 
-    with running.guarded(None), messages.progress_bars() as progress:
+    with messages.progress_bars() as progress:
         key = key or Path(f"{folder if folder.name else folder.resolve()}.key.jsonl")
         chosen = books.chosen_wordings(wordings or (), tier) if notes else None
         books.write(folder, key, cases, chosen, seed, progress)
-    messages.say(f"Wrote {folder} and {key}")
+    say(f"Wrote {folder} and {key}")
 
 
 def history(
@@ -122,12 +115,12 @@ def history(
     history: options.History = None,
 ) -> None:
     """List past evaluations, or compare two."""
-    from chargebook.cli import evaluating, running
+    from chargebook.cli import evaluating
 
-    with running.guarded(None):
-        evaluating.show_history(history, runs or (), format)
+    evaluating.show_history(history, runs or (), format)
 
 
+@options.with_settings("date_order", *options.LOCAL_MODEL)
 def train(
     labelled: Annotated[
         list[Path],
@@ -141,22 +134,19 @@ def train(
     passes: Annotated[
         int, typer.Option(min=1, max=100, metavar="N", help="How many times to read the notes.")
     ] = 6,
-    date_order: options.DateOrder = None,
-    model_dir: options.ModelDir = None,
-    cache_dir: options.CacheDir = None,
+    *,
+    settings: "Settings",
 ) -> None:
     """Adapt the reader to your own labelled notes. Needs the train extra."""
-    from chargebook.cli import messages, running
+    from chargebook.cli import messages
     from chargebook.pipeline import training
 
-    given = {"model_dir": model_dir, "cache_dir": cache_dir, "date_order": date_order}
-    with running.guarded(None):
-        with messages.progress_bars() as progress:
-            checks = training.train(labelled, output, passes, options.settings_of(given), progress)
-        for check in checks:
-            typer.echo(
-                f"{check.name}: {check.before} right before, {check.after} after, of {check.notes}"
-            )
-            if check.after < check.before:
-                messages.say(f"The new reader does worse on {check.name.lower()}.", "warning")
-        messages.say(f"Wrote {output}. Use it with --reader {output}")
+    with messages.progress_bars() as progress:
+        checks = training.train(labelled, output, passes, settings, progress)
+    for check in checks:
+        typer.echo(
+            f"{check.name}: {check.before} right before, {check.after} after, of {check.notes}"
+        )
+        if check.after < check.before:
+            say(f"The new reader does worse on {check.name.lower()}.", "warning")
+    say(f"Wrote {output}. Use it with --reader {output}")

@@ -1,40 +1,28 @@
-"""Standard error: progress, warnings and input problems."""
+"""What a run says on standard error: its progress, and the problems of its input."""
 
-import logging
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 import polars as pl
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TimeRemainingColumn
-from rich.text import Text
 
 from chargebook.book.errors import Problem
 from chargebook.book.results import LEFT_OUT, STALE
+from chargebook.cli.printing import say
 from chargebook.notes import reader
 from chargebook.reports import data, files
-from chargebook.reports.plain import counted, inert
+from chargebook.reports.plain import counted
 from chargebook.reports.report import Report
-from chargebook.sources.assemble import as_problems
+from chargebook.sources.assemble import as_problems, problem_frame
 
 _MOST_PRINTED = 1000
 _DATE_WARNINGS = {
     STALE: "the as-at date is earlier than the export",
     LEFT_OUT: "rows are dated after the as-at date",
 }
-_STYLES = {"error": "red", "warning": "yellow"}
-
-
-def say(text: str, severity: str = "") -> None:
-    label = Text(f"{severity}: " if severity else "", _STYLES.get(severity, ""))
-    Console(stderr=True, soft_wrap=True).print(label.append(inert(text), "default"))
-
-
-class Warnings(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        say(record.getMessage(), "warning")
 
 
 @contextmanager
@@ -61,7 +49,11 @@ def progress_bars() -> Iterator[reader.Progress]:
             bars.stop()
 
 
-def list_problems(problems: pl.DataFrame, file: Path | None, most: int = _MOST_PRINTED) -> None:
+def list_problems(
+    problems: pl.DataFrame | Sequence[Problem], file: Path | None = None, most: int = _MOST_PRINTED
+) -> None:
+    if not isinstance(problems, pl.DataFrame):
+        problems = problem_frame(problems).drop("case_no")
     if file:
         with files.replacing(file) as opened:
             opened.write(data.csv_bytes(problems))

@@ -1,5 +1,8 @@
 """Options that several commands share."""
 
+from collections.abc import Callable
+from functools import wraps
+from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -13,6 +16,14 @@ SHARED = (
     *("llm", "llm_url", "budget", "rate_card", "canary", "history"),
 )
 """The settings that mean the same to every command that takes them."""
+BOOK = ("as_at", "rulebook", "mapping", "guard", "reader")
+SPELLING = ("date_order", "decimal_mark")
+LOCAL_MODEL = ("model_dir", "cache_dir")
+CALLS = ("llm_url", "budget", "rate_card")
+MODELS = (*LOCAL_MODEL, "llm", *CALLS)
+READING = (*LOCAL_MODEL, "cache", "llm", *CALLS, "canary")
+Command = Callable[..., None]
+_DEFAULTS = {"reader": "local", "cache": True, "canary": True}
 
 
 def setting(name: str, help_: str, *flags: str, **more: Any) -> Any:
@@ -21,6 +32,42 @@ def setting(name: str, help_: str, *flags: str, **more: Any) -> Any:
     )
 
 
+def group(help_: str) -> typer.Typer:
+    return typer.Typer(no_args_is_help=True, help=help_, rich_markup_mode=None)
+
+
+def expanding(
+    name: str, make: Callable[[dict[str, Any]], object], options: dict[str, Any]
+) -> Callable[[Command], Command]:
+    """Typer has no groups of options, so this puts some in the place of the parameter `name`.
+
+    The command then gets, as that parameter, what `make` makes of all its arguments.
+    """
+    kind = Parameter.KEYWORD_ONLY
+    added = [Parameter(k, kind, default=_DEFAULTS.get(k), annotation=v) for k, v in options.items()]
+
+    def decorate(command: Command) -> Command:
+        own = signature(command).parameters
+
+        @wraps(command)
+        def run(**given: Any) -> None:
+            command(**{each: make(given) if each == name else given[each] for each in own})
+
+        shown = [
+            e for k, v in own.items() for e in (added if k == name else [v.replace(kind=kind)])
+        ]
+        run.__signature__ = Signature(shown)  # type: ignore[attr-defined]
+        run.__annotations__ = {each.name: each.annotation for each in shown}
+        return run
+
+    return decorate
+
+
+Rows = Annotated[Literal["terminal", "jsonl", "json", "csv"], typer.Option(case_sensitive=False)]
+Object = Annotated[Literal["terminal", "json", "jsonl"], typer.Option(case_sensitive=False)]
+Limit = Annotated[int, typer.Option(min=0, metavar="N", help="Listed in a terminal; 0 for all.")]
+Reason = Annotated[str, typer.Option(metavar="TEXT", help="Why, for the record.")]
+Currency = Annotated[str | None, typer.Option(metavar="CODE")]
 Reader = Annotated[
     str,
     setting(
@@ -120,18 +167,42 @@ RateCard = Annotated[
 Canary = Annotated[bool, setting("canary", "First test the language model on an invented note.")]
 
 
-def settings_of(given: dict[str, Any]) -> "Settings":
-    """From a command's arguments, which are named as the settings are."""
+_SETTINGS = {
+    "as_at": AsAt,
+    "rulebook": Rulebook,
+    "mapping": Mapping,
+    "guard": Guard,
+    "reader": Reader,
+    "date_order": DateOrder,
+    "decimal_mark": DecimalMark,
+    "model_dir": ModelDir,
+    "cache_dir": CacheDir,
+    "cache": UseCache,
+    "llm": LanguageModel,
+    "llm_url": LanguageModelUrl,
+    "budget": Budget,
+    "rate_card": RateCard,
+    "canary": Canary,
+}
+
+
+def with_settings(*names: str) -> Callable[[Command], Command]:
+    """The command's `settings` come from these options, and from any others that it declares."""
+    return expanding("settings", _settings_of, {each: _SETTINGS[each] for each in names})
+
+
+def _settings_of(given: dict[str, Any]) -> "Settings":
     from chargebook.book.calendar import one_day
     from chargebook.guard.limits import load_settings
+    from chargebook.pipeline.readers import checked
     from chargebook.pipeline.settings import Settings, budget_of
 
-    names = (*SHARED, "reader", "mapping", "cluster", "scratch")
-    values = {name: given[name] for name in names if name in given}
-    values.pop("history", None)
+    values = {name: given[name] for name in (*_SETTINGS, "cluster", "scratch") if name in given}
     if values.get("as_at") is not None:
         values["as_at"] = one_day(values["as_at"], values.get("date_order"))
-    values["guard"] = load_settings(given.get("guard"))
+    if "reader" in values:
+        values["reader"] = checked(values["reader"])
+    values["guard"] = load_settings(values.get("guard"))
     values["budget"] = budget_of(values.get("budget"))
     lists = {"cases": "case", "accounts": "account", "general_ledger": "general_ledger"}
     values.update({name: given.get(flag) or () for name, flag in lists.items()})

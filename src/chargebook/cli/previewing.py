@@ -7,13 +7,13 @@ from pathlib import Path
 from rich.console import Console
 
 from chargebook.book.errors import InputError, OutputError
-from chargebook.cli import messages, running
+from chargebook.cli import messages, printing
+from chargebook.cli.printing import say
 from chargebook.pipeline import mapping
 from chargebook.pipeline.settings import Settings
 from chargebook.reports import files, terminal
 from chargebook.reports.plain import counted
 from chargebook.reports.widgets import table, text
-from chargebook.sources.assemble import problem_frame
 from chargebook.sources.mapping.model import UNKNOWN
 from chargebook.sources.mapping.propose import Proposal
 
@@ -30,7 +30,7 @@ def map_files(
     if output.exists() and not replace:
         raise OutputError(f"{output} is there already; pass --replace, or choose another --output.")
     proposed = mapping.proposed(paths, settings, currency)
-    console = running.console()
+    console = printing.console()
     for source, kind in proposed.known.items():
         console.print(text(f"{source} is {kind}, which needs no mapping.", "dim"))
     for proposal in proposed.proposals:
@@ -40,19 +40,15 @@ def map_files(
         file.write(written.encode())
     if proposed.is_whole:
         _trial(paths, proposed, settings, console)
-    messages.say(f"Wrote {output}")
+    say(f"Wrote {output}")
     if unknown := written.count(f'= "{UNKNOWN}"'):
-        messages.say(
-            f'Give a meaning to the {counted(unknown, "value")} marked "?" in it.', "warning"
-        )
+        say(f'Give a meaning to the {counted(unknown, "value")} marked "?" in it.', "warning")
     for each in proposed.mapping.tables:
         for name in each.lacking():
             hint = ", or pass --currency" * (name == "currency")
-            messages.say(
-                f"The {each.holds} table needs {name}: add it to the file{hint}.", "warning"
-            )
+            say(f"The {each.holds} table needs {name}: add it to the file{hint}.", "warning")
     command = shlex.join(["chargebook", "reconcile", *map(str, paths), "--mapping", str(output)])
-    messages.say(f"\N{RIGHTWARDS ARROW} Next: {command}")
+    say(f"\N{RIGHTWARDS ARROW} Next: {command}")
 
 
 def _show(proposal: Proposal, console: Console) -> None:
@@ -85,7 +81,7 @@ def _trial(
     try:
         report = mapping.tried(paths, proposed.mapping, settings)
     except InputError as error:
-        messages.list_problems(problem_frame(error.problems).drop("case_no"), None, _PROBLEMS_SHOWN)
+        messages.list_problems(error.problems, None, _PROBLEMS_SHOWN)
         return
     console.print(text("A trial with this mapping", "bold"))
     terminal.show(report, console, _CASES_SHOWN)

@@ -1,17 +1,15 @@
 """The commands that fetch from a processor. Nothing heavy is imported until one runs."""
 
 import shlex
-from datetime import date
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-app = typer.Typer(
-    no_args_is_help=True,
-    rich_markup_mode=None,
-    help="Fetch disputes from a processor, changing nothing there.",
-)
+from chargebook.cli import options
+from chargebook.cli.printing import say
+
+app = options.group("Fetch disputes from a processor, changing nothing there.")
 
 
 @app.command()
@@ -41,21 +39,11 @@ def stripe(
     The key comes from STRIPE_API_KEY. If a pull is cut short, the same command goes on with it.
     """
     from chargebook.book.calendar import one_day
-    from chargebook.cli import running
-
-    with running.guarded(None):
-        day = None if since is None else one_day(since)
-        _pull_stripe(output, day, account, api_base, restart=restart)
-
-
-def _pull_stripe(
-    folder: Path, since: date | None, account: str | None, api_base: str | None, *, restart: bool
-) -> None:
     from chargebook.book.errors import ChargebookError
-    from chargebook.cli.messages import say
     from chargebook.reports.plain import counted
     from chargebook.sources.pulling import access, draft
 
+    day = None if since is None else one_day(since)
     try:
         from chargebook.sources.pulling.pull import pull
     except ModuleNotFoundError as error:
@@ -64,9 +52,9 @@ def _pull_stripe(
         ) from error
     allowed = access.access_to(api_base, account)
     try:
-        pulled = pull(allowed, folder, since, restart=restart, tell=say)
+        pulled = pull(allowed, output, day, restart=restart, tell=say)
     except (access.PullError, KeyboardInterrupt) as error:
-        if draft.exists(folder):
+        if draft.exists(output):
             again = "the command without --restart" if restart else "the same command"
             advice = f"The pages so far are kept, and {again} goes on from them."
             if isinstance(error, access.PullError):
@@ -74,5 +62,5 @@ def _pull_stripe(
             say(advice)
         raise
     disputes = counted(pulled.disputes, "dispute")
-    say(f"Wrote {disputes} and {counted(pulled.transactions, 'balance transaction')} to {folder}")
-    say(f"\N{RIGHTWARDS ARROW} Next: chargebook reconcile {shlex.quote(str(folder))}")
+    say(f"Wrote {disputes} and {counted(pulled.transactions, 'balance transaction')} to {output}")
+    say(f"\N{RIGHTWARDS ARROW} Next: chargebook reconcile {shlex.quote(str(output))}")

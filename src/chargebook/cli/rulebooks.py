@@ -5,9 +5,10 @@ from typing import Annotated, Literal
 
 import typer
 
-app = typer.Typer(
-    no_args_is_help=True, rich_markup_mode=None, help="List, read and check rulebooks."
-)
+from chargebook.cli import options
+from chargebook.cli.printing import console
+
+app = options.group("List, read and check rulebooks.")
 
 _Name = Annotated[str, typer.Argument(metavar="NAME|FILE", help="A built-in one, or your own.")]
 _Format = Annotated[Literal["terminal", "json"], typer.Option(case_sensitive=False)]
@@ -16,7 +17,6 @@ _Format = Annotated[Literal["terminal", "json"], typer.Option(case_sensitive=Fal
 @app.command("list")
 def list_(format: _Format = "terminal") -> None:
     """List the built-in rulebooks."""
-    from chargebook.cli import running
     from chargebook.reports import rulebooks
     from chargebook.rulebook.library import BUILT_IN
     from chargebook.rulebook.model import load_rulebook
@@ -25,35 +25,31 @@ def list_(format: _Format = "terminal") -> None:
     if format == "json":
         typer.echo(json.dumps([e.model_dump(include={"name", "title", "source"}) for e in found]))
     else:
-        running.console().print(rulebooks.listing(found))
+        console().print(rulebooks.listing(found))
 
 
 @app.command()
 def show(name: _Name, format: _Format = "terminal") -> None:
     """Print a rulebook as tables, with all that it takes from the one that it extends."""
-    from chargebook.cli import running
     from chargebook.reports import rulebooks
     from chargebook.rulebook.model import load_rulebook
 
-    with running.guarded(None):
-        rulebook = load_rulebook(name)
+    rulebook = load_rulebook(name)
     if format == "json":
         typer.echo(json.dumps(rulebook.model_dump(mode="json", by_alias=True)))
     else:
-        rulebooks.show(rulebook, running.console())
+        rulebooks.show(rulebook, console())
 
 
 @app.command()
 def check(name: _Name) -> None:
     """Name the mistakes in a rulebook. Exits 1 if it has any, and 2 if it cannot be found."""
     from chargebook.book.errors import RulebookError
-    from chargebook.cli import running
     from chargebook.reports.plain import inert
     from chargebook.rulebook.library import path_of
     from chargebook.rulebook.model import load_rulebook
 
-    with running.guarded(None):
-        path = path_of(name)
+    path = path_of(name)
     try:
         typer.echo(inert(f"{load_rulebook(path).name} has no mistakes."))
     except RulebookError as error:

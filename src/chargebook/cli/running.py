@@ -1,27 +1,24 @@
 """Runs a reconciliation for a command, and turns what happens into output and an exit status."""
 
-import logging
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import typer
 from rich.console import Console
 
-from chargebook.book.errors import ChargebookError, InputError, ModelUnavailableError, OutputError
+from chargebook.book.errors import InputError, ModelUnavailableError, OutputError
 from chargebook.cli import messages
+from chargebook.cli.printing import console, explain, say
 from chargebook.pipeline import remote
 from chargebook.pipeline.run import start
 from chargebook.pipeline.settings import Settings
 from chargebook.reports import files, terminal
 from chargebook.reports.report import Report
-from chargebook.sources.assemble import problem_frame
 
 DEMO = Path(__file__).with_name("demo")
 _PROBLEMS_START = b"severity,source,"
-_PIPED_WIDTH = 120
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,25 +29,7 @@ class Rendering:
     problems: Path | None
 
 
-@contextmanager
-def guarded(problems_file: Path | None) -> Iterator[None]:
-    """Our own errors become a message and exit status 2."""
-    handler = messages.Warnings()
-    logging.getLogger("chargebook").addHandler(handler)
-    try:
-        try:
-            yield
-        except InputError as error:
-            messages.list_problems(problem_frame(error.problems).drop("case_no"), problems_file)
-            raise typer.Exit(2) from error
-    except ChargebookError as error:
-        _explain(error, "error")
-        raise typer.Exit(2) from error
-    finally:
-        logging.getLogger("chargebook").removeHandler(handler)
-
-
-def run(places: Sequence[str], settings: Settings, rendering: Rendering) -> Report:
+def _run(places: Sequence[str], settings: Settings, rendering: Rendering) -> Report:
     output = rendering.output
     format_ = files.format_of(Path(output), rendering.format) if output else rendering.format
     _check_problems_file(rendering)
@@ -60,7 +39,7 @@ def run(places: Sequence[str], settings: Settings, rendering: Rendering) -> Repo
             with remote.delivered(output, places) as path:
                 files.save(report, format_, path)
             terminal.show_totals(report, Console(stderr=True))
-            messages.say(f"Wrote {remote.shown(output) if remote.is_url(output) else output}")
+            say(f"Wrote {remote.shown(output) if remote.is_url(output) else output}")
         elif format_ == "terminal":
             terminal.show(report, console(), rendering.limit)
         else:
@@ -83,35 +62,27 @@ def _check_problems_file(rendering: Rendering) -> None:
 
 def demo(settings: Settings, rendering: Rendering) -> None:
     try:
-        run([str(DEMO)], settings, rendering)
+        _run([str(DEMO)], settings, rendering)
     except ModelUnavailableError as error:
-        _explain(error, "warning")
-        messages.say("The demo goes on without the notes.")
-        run([str(DEMO)], replace(settings, reader="none"), rendering)
+        explain(error, "warning")
+        say("The demo goes on without the notes.")
+        _run([str(DEMO)], replace(settings, reader="none"), rendering)
     if rendering.format == "terminal" and not (rendering.output or settings.cases):
-        messages.say(
-            "\N{RIGHTWARDS ARROW} Try: chargebook demo --case CB-1002, or --output report.html"
-        )
-        messages.say(
-            f"\N{RIGHTWARDS ARROW} The demo's tables, as a model for your own, are in {DEMO}"
-        )
+        say("\N{RIGHTWARDS ARROW} Try: chargebook demo --case CB-1002, or --output report.html")
+        say(f"\N{RIGHTWARDS ARROW} The demo's tables, as a model for your own, are in {DEMO}")
 
 
-def status(report: Report, *, fail_on_breaks: bool) -> int:
+def reconcile(
+    places: Sequence[str], settings: Settings, rendering: Rendering, *, fail_on_breaks: bool
+) -> int:
+    """Returns the exit status."""
+    try:
+        report = _run(places, settings, rendering)
+    except InputError as error:
+        messages.list_problems(error.problems, rendering.problems)
+        return 2
     if report.problems.filter(severity="error").height:
         return 2
     breaks = (report.totals["breaks"] + report.totals["held"]).sum()
     differences = report.general_ledger is not None and report.general_ledger.height
     return int(fail_on_breaks and bool(breaks or report.orphans.height or differences))
-
-
-def console() -> Console:
-    made = Console(highlight=False)
-    if not made.is_terminal:
-        made.width = max(made.width, _PIPED_WIDTH)
-    return made
-
-
-def _explain(error: ChargebookError, severity: str) -> None:
-    for number, line in enumerate(str(error).split("\n")):
-        messages.say(line, "" if number else severity)

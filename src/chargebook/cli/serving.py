@@ -12,13 +12,18 @@ import typer
 from chargebook.cli import options
 from chargebook.cli.desk import common
 from chargebook.cli.options import setting
+from chargebook.cli.printing import say
 
 if TYPE_CHECKING:
+    from chargebook.pipeline.settings import Settings
     from chargebook.web.options import Options, Provider
 
 SETTINGS = ("host", "port", "url", "upload_limit", "oidc_issuer", "oidc_client_id", "oidc_claim")
 
 
+@options.with_settings(
+    "rulebook", "mapping", "guard", "reader", *options.SPELLING, *options.READING
+)
 def serve(
     store: common.AnyStore = None,
     port: Annotated[int, setting("port", "0 takes any.", min=0, max=65535, metavar="N")] = 8484,
@@ -48,20 +53,8 @@ def serve(
     history: options.History = None,
     declared: options.Declared = None,
     policy: options.Policy = None,
-    rulebook: options.Rulebook = None,
-    mapping: options.Mapping = None,
-    guard: options.Guard = None,
-    reader: options.Reader = "local",
-    date_order: options.DateOrder = None,
-    decimal_mark: options.DecimalMark = None,
-    model_dir: options.ModelDir = None,
-    cache_dir: options.CacheDir = None,
-    cache: options.UseCache = True,
-    llm: options.LanguageModel = None,
-    llm_url: options.LanguageModelUrl = None,
-    budget: options.Budget = None,
-    rate_card: options.RateCard = None,
-    canary: options.Canary = True,
+    *,
+    settings: "Settings",
 ) -> None:
     """Start the workbench and the HTTP API. With no store, it opens on demo data."""
     given = locals()
@@ -70,14 +63,13 @@ def serve(
     from chargebook.web import site as sites
 
     with (
-        running.guarded(None),
         sites.running(store or None, _options(given)) as site,
         serving.listening(site, host, port) as listener,
     ):
         if site.is_temporary:
             site.show_demo(running.DEMO)
         name = f"[{host}]" if ":" in host else host
-        common.say(f"chargebook is at {url or f'http://{name}:{listener.getsockname()[1]}'}")
+        say(f"chargebook is at {url or f'http://{name}:{listener.getsockname()[1]}'}")
         observing.log_as_json()
         # Uvicorn raises a signal again once it has stopped.
         with suppress(KeyboardInterrupt):
@@ -89,12 +81,11 @@ def _options(given: dict[str, Any]) -> "Options":
     from chargebook.diagnosis.run import declared_in
     from chargebook.evidence.trust import read_pins
     from chargebook.guard.limits import load_policy
-    from chargebook.pipeline.readers import checked
     from chargebook.pipeline.run import how_to_read
     from chargebook.reports.journals import load_layout
     from chargebook.web.options import Options
 
-    settings = options.settings_of(given | {"reader": checked(given["reader"])})
+    settings = given["settings"]
     how_to_read(settings)
     try:
         adyen_keys = list(map(bytes.fromhex, _secrets("CHARGEBOOK_ADYEN_HMAC_KEY")))
@@ -148,6 +139,9 @@ def _provider(issuer: str | None, client_id: str | None, claim: str) -> "Provide
     raise typer.BadParameter("--oidc-issuer must be an https URL")
 
 
+@options.with_settings(
+    "rulebook", "mapping", "guard", "reader", *options.SPELLING, *options.READING
+)
 def mcp(
     store: common.AnyStore = None,
     root: Annotated[
@@ -158,36 +152,20 @@ def mcp(
     ] = Path(),
     policy: options.Policy = None,
     declared: options.Declared = None,
-    rulebook: options.Rulebook = None,
-    mapping: options.Mapping = None,
-    guard: options.Guard = None,
-    reader: options.Reader = "local",
-    date_order: options.DateOrder = None,
-    decimal_mark: options.DecimalMark = None,
-    model_dir: options.ModelDir = None,
-    cache_dir: options.CacheDir = None,
-    cache: options.UseCache = True,
-    llm: options.LanguageModel = None,
-    llm_url: options.LanguageModelUrl = None,
-    budget: options.Budget = None,
-    rate_card: options.RateCard = None,
-    canary: options.Canary = True,
+    *,
+    settings: "Settings",
 ) -> None:
     """Offer tools to an agent over MCP, on standard input and output."""
-    given = locals()
-    from chargebook.cli import running
     from chargebook.desk.access import Desk
     from chargebook.diagnosis.run import declared_in
     from chargebook.guard.limits import load_policy
     from chargebook.mcp.asking import Asking
     from chargebook.mcp.server import build
-    from chargebook.pipeline.readers import checked
     from chargebook.store.database import opened
 
     # It writes no files, and an orderly stop would wait for its next line of input.
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    with running.guarded(None), ExitStack() as stack, suppress(KeyboardInterrupt):
-        settings = options.settings_of(given | {"reader": checked(reader)})
+    with ExitStack() as stack, suppress(KeyboardInterrupt):
         # A person's own sign-in is never lent to an agent.
         token = os.environ.get("CHARGEBOOK_TOKEN")
         desk = Desk(stack.enter_context(opened(store)), token) if store else None

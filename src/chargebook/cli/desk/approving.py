@@ -1,18 +1,23 @@
 """What takes two people: overrides, write-offs, journals and periods."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 from chargebook.cli import options
 from chargebook.cli.desk import common
-from chargebook.cli.desk.common import at_desk, print_json, print_rows, say
+from chargebook.cli.desk.common import at_desk
+from chargebook.cli.printing import print_json, print_rows, say
+
+if TYPE_CHECKING:
+    from chargebook.desk.breaks import Filter
+    from chargebook.pipeline.settings import Settings
 
 app = typer.Typer()
-propose = common.group("Propose something for a second person to approve.")
-journal = common.group("Export the journals that people have approved.")
-period = common.group("Show, close and reopen periods.")
+propose = options.group("Propose something for a second person to approve.")
+journal = options.group("Export the journals that people have approved.")
+period = options.group("Show, close and reopen periods.")
 for name, each in {"propose": propose, "journal": journal, "period": period}.items():
     app.add_typer(each, name=name)
 
@@ -33,7 +38,7 @@ def override(
     case: common.Case,
     store: common.Store,
     verdict: Annotated[str, typer.Option(metavar="NAME", help="RECONCILED, or an exception.")],
-    reason: common.Reason,
+    reason: options.Reason,
     date: _Date = None,
 ) -> None:
     """Put another verdict in place of the engine's, until the case changes."""
@@ -44,6 +49,7 @@ def override(
 
 
 @propose.command("write-off")
+@common.with_filter
 def write_off(
     store: common.Store,
     code: Annotated[
@@ -58,27 +64,19 @@ def write_off(
     reason: Annotated[str | None, typer.Option(metavar="TEXT")] = None,
     date: _Date = None,
     all_: common.All = False,
-    verdicts: common.Verdicts = None,
-    owner: common.Owner = None,
-    merchant: common.Name = None,
-    currency: common.Currency = None,
-    min_age: common.Age = None,
-    min_amount: common.Amount = None,
-    max_amount: common.Amount = None,
+    *,
+    wanted: "Filter",
 ) -> None:
     """Write off some breaks, or all the released ones that fit a filter."""
-    given = locals()
     from chargebook.desk import proposals
 
     with at_desk(store) as desk:
-        _proposed(
-            *proposals.write_off(desk, common.filter_of(given), code, reason, common.day_of(date))
-        )
+        _proposed(*proposals.write_off(desk, wanted, code, reason, common.day_of(date)))
 
 
 @propose.command()
 def reversal(
-    case: common.Case, store: common.Store, reason: common.Reason, date: _Date = None
+    case: common.Case, store: common.Store, reason: options.Reason, date: _Date = None
 ) -> None:
     """Reverse a case's write-off, which opens its break again."""
     from chargebook.desk import proposals
@@ -94,7 +92,7 @@ def propose_journal(
     debit: _Lines,
     credit: _Lines,
     memo: Annotated[str, typer.Option(metavar="TEXT")],
-    currency: common.Currency = None,
+    currency: options.Currency = None,
     date: _Date = None,
 ) -> None:
     """Propose a balanced journal for a case."""
@@ -118,7 +116,7 @@ def proposals(
             metavar="NAME", help="pending, approved, rejected, lapsed, exported, reversed or all."
         ),
     ] = "pending",
-    format: common.Rows = "terminal",
+    format: options.Rows = "terminal",
 ) -> None:
     """List what awaits a second person."""
     from chargebook.desk.proposals import listed
@@ -132,27 +130,20 @@ def proposals(
 
 
 @app.command()
+@options.with_settings(*options.LOCAL_MODEL, *options.CALLS)
 def approve(
-    numbers: _Numbers,
-    store: common.Store,
-    signing_key: common.Key = None,
-    model_dir: options.ModelDir = None,
-    cache_dir: options.CacheDir = None,
-    llm_url: options.LanguageModelUrl = None,
-    budget: options.Budget = None,
-    rate_card: options.RateCard = None,
+    numbers: _Numbers, store: common.Store, signing_key: common.Key = None, *, settings: "Settings"
 ) -> None:
     """Approve other people's proposals: all of them, or none. A new reader then reads the notes."""
-    given = locals()
     from chargebook.desk import approving
 
     with at_desk(store) as desk:
-        for each in approving.approve(desk, numbers, signing_key, options.settings_of(given)):
+        for each in approving.approve(desk, numbers, signing_key, settings):
             say(f"Approved. {each}.")
 
 
 @app.command()
-def reject(numbers: _Numbers, store: common.Store, reason: common.Reason) -> None:
+def reject(numbers: _Numbers, store: common.Store, reason: options.Reason) -> None:
     """Reject proposals or take back your own. An approved journal can go until it is exported."""
     from chargebook.desk import approving
 
@@ -167,7 +158,7 @@ def limits(
     set_: Annotated[
         tuple[str, str, str] | None, typer.Option("--set", metavar="ROLE AMOUNT CURRENCY")
     ] = None,
-    format: common.Rows = "terminal",
+    format: options.Rows = "terminal",
 ) -> None:
     """Show or set the most that a role may write off on one case. Any other currency's is zero."""
     from chargebook.desk import limits
@@ -220,7 +211,7 @@ def show(
     period: Annotated[
         str | None, typer.Argument(help="A month, or a last day; today if not given.")
     ] = None,
-    format: common.Object = "terminal",
+    format: options.Object = "terminal",
 ) -> None:
     """Show opening + new - cleared - written off = closing, for each currency."""
     from chargebook.desk import statements
@@ -242,7 +233,7 @@ def close(
 
 
 @period.command()
-def reopen(store: common.Store, reason: common.Reason) -> None:
+def reopen(store: common.Store, reason: options.Reason) -> None:
     """Propose to reopen the last closed period."""
     from chargebook.desk import proposals
 

@@ -1,84 +1,74 @@
 """The queue of breaks, one case, and merchants' positions."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from chargebook.cli import options
 from chargebook.cli.desk import common
-from chargebook.cli.desk.common import at_desk, print_json, print_rows, say
+from chargebook.cli.desk.common import at_desk
+from chargebook.cli.printing import console, print_json, print_rows, say
+
+if TYPE_CHECKING:
+    from chargebook.desk.breaks import Filter
 
 app = typer.Typer()
 
 
 @app.command()
+@common.with_filter
 def breaks(
     store: common.Store,
     cases: common.Cases = None,
     status: Annotated[
         str, typer.Option(metavar="NAME", help="open, cleared, written-off, overridden or all.")
     ] = "open",
-    verdicts: common.Verdicts = None,
-    owner: common.Owner = None,
-    merchant: common.Name = None,
-    currency: common.Currency = None,
-    min_age: common.Age = None,
-    min_amount: common.Amount = None,
-    max_amount: common.Amount = None,
-    format: common.Rows = "terminal",
-    limit: common.Limit = 50,
+    *,
+    wanted: "Filter",
+    format: options.Rows = "terminal",
+    limit: options.Limit = 50,
 ) -> None:
     """List the open breaks and held cases."""
-    given = locals()
     from chargebook.desk.breaks import listed
 
     with at_desk(store) as desk:
-        rows = listed(desk, common.filter_of(given))
+        rows = listed(desk, wanted)
     columns = "case merchant verdict gap_amount credit_owed currency age_days owner"
     print_rows(rows, format, columns + " status" * (status != "open"), "No break fits.", limit)
 
 
 @app.command()
+@common.with_filter
 def assign(
     store: common.Store,
     to: Annotated[str, typer.Option(metavar="NAME", help="An account, me or nobody.")],
     cases: common.Cases = None,
     all_: common.All = False,
-    verdicts: common.Verdicts = None,
-    owner: common.Owner = None,
-    merchant: common.Name = None,
-    currency: common.Currency = None,
-    min_age: common.Age = None,
-    min_amount: common.Amount = None,
-    max_amount: common.Amount = None,
+    *,
+    wanted: "Filter",
 ) -> None:
     """Give some cases, or all the breaks that fit a filter, an owner."""
-    given = locals()
     from chargebook.desk import breaks
 
     with at_desk(store) as desk:
-        say(f"Assigned to {to}: {breaks.assign(desk, common.filter_of(given), to):,}.")
+        say(f"Assigned to {to}: {breaks.assign(desk, wanted, to):,}.")
 
 
 @app.command()
+@common.with_filter
 def comment(
     store: common.Store,
     text: Annotated[str, typer.Option("--text", "-m", metavar="TEXT")],
     cases: common.Cases = None,
     all_: common.All = False,
-    verdicts: common.Verdicts = None,
-    owner: common.Owner = None,
-    merchant: common.Name = None,
-    currency: common.Currency = None,
-    min_age: common.Age = None,
-    min_amount: common.Amount = None,
-    max_amount: common.Amount = None,
+    *,
+    wanted: "Filter",
 ) -> None:
     """Comment on some cases, or on all the breaks that fit a filter."""
-    given = locals()
     from chargebook.desk import breaks
 
     with at_desk(store) as desk:
-        say(f"Cases commented on: {breaks.comment(desk, common.filter_of(given), text):,}.")
+        say(f"Cases commented on: {breaks.comment(desk, wanted, text):,}.")
 
 
 @app.command()
@@ -91,10 +81,9 @@ def case(
     known_on: Annotated[
         str | None, typer.Option(metavar="DAY", help="Use only what the store had by this day.")
     ] = None,
-    format: common.Object = "terminal",
+    format: options.Object = "terminal",
 ) -> None:
     """Show one case in full, with its notes and its history. No model is used."""
-    from chargebook.cli.running import console
     from chargebook.desk import showing
     from chargebook.reports.one_case import show_case
     from chargebook.reports.widgets import text
@@ -132,8 +121,8 @@ def position(
     merchant: common.Name = None,
     as_at: common.Day = None,
     events: Annotated[bool, typer.Option("--events", help="List the events that it sums.")] = False,
-    format: common.Rows = "terminal",
-    limit: common.Limit = 50,
+    format: options.Rows = "terminal",
+    limit: options.Limit = 50,
 ) -> None:
     """Show each merchant's held and spendable position."""
     from chargebook.desk import balances

@@ -1,18 +1,23 @@
 """Importing, and undoing an import."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from chargebook.cli import options
 from chargebook.cli.desk import common
-from chargebook.cli.desk.common import at_desk, print_json, print_rows, say
+from chargebook.cli.desk.common import at_desk
+from chargebook.cli.printing import print_json, print_rows, say
+
+if TYPE_CHECKING:
+    from chargebook.pipeline.settings import Settings
 
 app = typer.Typer()
 
 
 @app.command("import")
+@options.with_settings(*options.SPELLING, *options.READING)
 def import_(
     paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Files, or folders.")],
     store: common.Store,
@@ -28,31 +33,19 @@ def import_(
         bool,
         typer.Option("--replace", help="Each table given has all its rows for the cases it names."),
     ] = False,
-    format: common.Object = "terminal",
-    date_order: options.DateOrder = None,
-    decimal_mark: options.DecimalMark = None,
-    model_dir: options.ModelDir = None,
-    cache_dir: options.CacheDir = None,
-    cache: options.UseCache = True,
-    llm: options.LanguageModel = None,
-    llm_url: options.LanguageModelUrl = None,
-    budget: options.Budget = None,
-    rate_card: options.RateCard = None,
-    canary: options.Canary = True,
+    format: options.Object = "terminal",
+    *,
+    settings: "Settings",
 ) -> None:
     """Add records to a store, and reconcile what changed. All is imported, or nothing."""
-    given = locals()
     import dataclasses
 
-    from chargebook.cli import messages, running
+    from chargebook.cli import messages
     from chargebook.desk import importing
     from chargebook.desk.intake.parcel import Parcel
-    from chargebook.pipeline.readers import checked
-    from chargebook.sources.assemble import problem_frame
 
-    with running.guarded(None), messages.progress_bars() as progress:
+    with messages.progress_bars() as progress:
         own = [Path(f"{store}{each}") for each in ("", "-wal", "-shm") if "://" not in store]
-        settings = options.settings_of(given | {"reader": checked(reader)})
         parcel = Parcel(paths, dataclasses.replace(settings, not_input=own), progress)
     with at_desk(store, create=True) as desk, messages.progress_bars() as progress:
         try:
@@ -60,7 +53,7 @@ def import_(
                 desk, parcel, replaces=replace, holds_bad_rows=hold_bad_rows, progress=progress
             )
         except importing.BadRowsError as error:
-            messages.list_problems(problem_frame(error.problems).drop("case_no"), None)
+            messages.list_problems(error.problems)
             say("Nothing was imported. Mend these rows, or pass --hold-bad-rows.")
             raise typer.Exit(2) from error
     messages.list_problems(done.problems, None, 50)
@@ -94,7 +87,7 @@ def _told(summary: dict[str, Any]) -> list[str]:
 
 
 @app.command()
-def imports(store: common.Store, format: common.Rows = "terminal") -> None:
+def imports(store: common.Store, format: options.Rows = "terminal") -> None:
     """List the imports, with their files' hashes and control totals."""
     from chargebook.desk import imports
 
@@ -110,7 +103,7 @@ def imports(store: common.Store, format: common.Rows = "terminal") -> None:
 
 @app.command()
 def orphans(
-    store: common.Store, format: common.Rows = "terminal", limit: common.Limit = 50
+    store: common.Store, format: options.Rows = "terminal", limit: options.Limit = 50
 ) -> None:
     """List the imported rows whose case has not come yet."""
     from chargebook.desk import imports
@@ -124,7 +117,7 @@ def orphans(
 def undo(
     number: Annotated[int, typer.Argument(metavar="IMPORT")],
     store: common.Store,
-    reason: common.Reason,
+    reason: options.Reason,
 ) -> None:
     """Undo a wrong import, by a later event."""
     from chargebook.desk import undoing

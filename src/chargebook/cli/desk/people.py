@@ -7,12 +7,14 @@ from typing import Annotated, Literal
 
 import typer
 
+from chargebook.cli import options
 from chargebook.cli.desk import common
-from chargebook.cli.desk.common import at_desk, print_rows, say
+from chargebook.cli.desk.common import at_desk
+from chargebook.cli.printing import print_rows, say
 
 app = typer.Typer()
-user = common.group("Add and change accounts.")
-token = common.group("Make, list and revoke tokens for scripts.")
+user = options.group("Add and change accounts.")
+token = options.group("Make, list and revoke tokens for scripts.")
 app.add_typer(user, name="user")
 app.add_typer(token, name="token")
 
@@ -75,7 +77,7 @@ def password(name: _Name, store: common.Store) -> None:
 
 
 @user.command("list")
-def list_users(store: common.Store, format: common.Rows = "terminal") -> None:
+def list_users(store: common.Store, format: options.Rows = "terminal") -> None:
     """List the accounts."""
     from chargebook.desk import people
 
@@ -136,7 +138,7 @@ def create(
 
 
 @token.command("list")
-def list_tokens(store: common.Store, format: common.Rows = "terminal") -> None:
+def list_tokens(store: common.Store, format: options.Rows = "terminal") -> None:
     """List the live tokens."""
     from chargebook.desk import people
 

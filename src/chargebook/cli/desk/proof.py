@@ -7,16 +7,18 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from chargebook.cli import options
 from chargebook.cli.desk import common
-from chargebook.cli.desk.common import at_desk, print_json, print_rows, say
+from chargebook.cli.desk.common import at_desk
+from chargebook.cli.printing import print_json, print_rows, say
 
 if TYPE_CHECKING:
     from chargebook.store.verifying import Verdict
 
 app = typer.Typer()
-log = common.group("Verify the log, sign a checkpoint of it, or rebuild from it.")
-audit = common.group("Write an audit pack, or verify one offline.")
-store_ = common.group("Create, back up and restore a store.")
+log = options.group("Verify the log, sign a checkpoint of it, or rebuild from it.")
+audit = options.group("Write an audit pack, or verify one offline.")
+store_ = options.group("Create, back up and restore a store.")
 for name, each in {"log": log, "audit": audit, "store": store_}.items():
     app.add_typer(each, name=name)
 
@@ -48,7 +50,7 @@ def verify(
         Path | None,
         typer.Option(metavar="FILE", help="The key that the checkpoint must be signed with."),
     ] = None,
-    format: common.Object = "terminal",
+    format: options.Object = "terminal",
 ) -> None:
     """Check the chain, all that it binds, and the projections. Exits 1 when broken."""
     from chargebook.store import signing, verifying
@@ -77,15 +79,13 @@ def checkpoint(store: common.Store, output: common.Output, signing_key: common.K
 @log.command()
 def key(signing_key: common.Key = None) -> None:
     """Print the public half of the signing key, for an auditor to keep."""
-    from chargebook.cli import running
     from chargebook.store import signing
 
-    with running.guarded(None):
-        typer.echo(signing.written(signing.private_key(signing_key).public_key()), nl=False)
+    typer.echo(signing.written(signing.private_key(signing_key).public_key()), nl=False)
 
 
 @log.command()
-def show(store: common.Store, format: common.Rows = "terminal", limit: common.Limit = 50) -> None:
+def show(store: common.Store, format: options.Rows = "terminal", limit: options.Limit = 50) -> None:
     """List the events, newest first."""
     from chargebook.desk import proof
 
@@ -119,16 +119,14 @@ def verify_pack(
         Path, typer.Option(metavar="FILE", help="Your own copy of the signer's key.")
     ],
     checkpoint: _Checkpoint = None,
-    format: common.Object = "terminal",
+    format: options.Object = "terminal",
 ) -> None:
     """Check an audit pack, with no store and no network. Exits 1 when broken."""
-    from chargebook.cli import running
     from chargebook.desk import proof
     from chargebook.store import signing
 
-    with running.guarded(None):
-        earlier = signing.read_checkpoint(checkpoint) if checkpoint else None
-        verdict = proof.verify_pack(pack, signing.read_public_key(public_key), earlier)
+    earlier = signing.read_checkpoint(checkpoint) if checkpoint else None
+    verdict = proof.verify_pack(pack, signing.read_public_key(public_key), earlier)
     _report(verdict, format)
 
 
@@ -166,20 +164,18 @@ def create(store: common.Store) -> None:
 
     There, the URL signs in as an administrator and ends with the new database's name.
     """
-    from chargebook.cli import running
     from chargebook.store import database, roles
 
-    with running.guarded(None):
-        url = database.url_of(store)
-        urls = {} if url.drivername == "sqlite" else roles.create_database(url)
-        for role, each in urls.items():
-            typer.echo(f"{role}: {each}")
-        with database.opened(urls.get("owner", store), create=True) as made:
-            say(
-                "Work as the runtime role. Keep the owner for upgrades."
-                if urls
-                else f"{made.name} is ready."
-            )
+    url = database.url_of(store)
+    urls = {} if url.drivername == "sqlite" else roles.create_database(url)
+    for role, each in urls.items():
+        typer.echo(f"{role}: {each}")
+    with database.opened(urls.get("owner", store), create=True) as made:
+        say(
+            "Work as the runtime role. Keep the owner for upgrades."
+            if urls
+            else f"{made.name} is ready."
+        )
 
 
 @store_.command()

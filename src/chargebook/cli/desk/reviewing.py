@@ -4,11 +4,13 @@ from typing import Annotated, Any
 
 import typer
 
+from chargebook.cli import options
 from chargebook.cli.desk import common
-from chargebook.cli.desk.common import at_desk, print_json, print_rows, say
+from chargebook.cli.desk.common import at_desk
+from chargebook.cli.printing import print_json, print_rows, say
 
 app = typer.Typer()
-review = common.group("Confirm or correct how notes were read, and measure the reader.")
+review = options.group("Confirm or correct how notes were read, and measure the reader.")
 app.add_typer(review, name="review")
 
 _Version = Annotated[
@@ -18,7 +20,9 @@ _DryRun = Annotated[bool, typer.Option("--dry-run", help="Show the result, and s
 
 
 @review.command("list")
-def list_(store: common.Store, format: common.Rows = "terminal", limit: common.Limit = 50) -> None:
+def list_(
+    store: common.Store, format: options.Rows = "terminal", limit: options.Limit = 50
+) -> None:
     """List the held cases that have notes, and the sampled ones that await review."""
     from chargebook.desk import sampling
 
@@ -34,7 +38,7 @@ def confirm(
     note: Annotated[list[int] | None, typer.Option(metavar="N", help="All, if not given.")] = None,
     version: _Version = None,
     dry_run: _DryRun = False,
-    format: common.Object = "terminal",
+    format: options.Object = "terminal",
 ) -> None:
     """Say that a case's notes were read rightly. `chargebook case` shows how they were read."""
     from chargebook.desk import reviews
@@ -58,7 +62,7 @@ def correct(
     note: Annotated[int | None, typer.Option(metavar="N", help="If it has several.")] = None,
     version: _Version = None,
     dry_run: _DryRun = False,
-    format: common.Object = "terminal",
+    format: options.Object = "terminal",
 ) -> None:
     """Say what one note really claims."""
     from chargebook.book.errors import ChargebookError
@@ -102,7 +106,7 @@ def sample(store: common.Store, size: Annotated[int, typer.Option(min=1, max=10_
 
 
 @review.command()
-def rate(store: common.Store, format: common.Object = "terminal") -> None:
+def rate(store: common.Store, format: options.Object = "terminal") -> None:
     """Show the reader's error rate on the sampled cases."""
     from chargebook.desk import sampling
 
