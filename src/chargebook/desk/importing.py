@@ -12,12 +12,12 @@ from chargebook.book.errors import InputError, Problem
 from chargebook.book.money import NO_CURRENCY, to_decimal
 from chargebook.book.tables import ORPHANS, ROW_COUNTS
 from chargebook.desk.access import Desk, Permission
+from chargebook.desk.cases.keys import among, keys_of
 from chargebook.desk.cases.revising import Revision
 from chargebook.desk.cases.terms import Shelf
 from chargebook.desk.intake import batches
 from chargebook.desk.intake.parcel import Parcel
 from chargebook.desk.intake.receiving import Received, receive
-from chargebook.desk.intake.rows import among
 from chargebook.desk.intake.touching import revised
 from chargebook.notes.reader import Progress, no_progress
 from chargebook.pipeline.settings import Settings
@@ -62,7 +62,7 @@ def import_files(
             *batches.flags(work, files),
             *_flags(received, revision, parcel.settings, bool(new)),
         ]
-        keys = revision.outcomes["key"] if revision.outcomes.height else pl.Series(dtype=pl.String)
+        keys = revision.outcomes["key"] if revision.outcomes.height else keys_of()
         was = received.gathering.known
         body = _totals(received) | {
             "sources": received.sources,
@@ -94,7 +94,7 @@ def _problems(received: Received, seen: list[str]) -> pl.DataFrame:
     orphans = pl.concat([pl.DataFrame(schema=ORPHANS), *(each.orphans for each in received.parts)])
     frames = [problem_frame(received.problems), *(each.problems for each in received.parts)]
     found = pl.concat([*frames, as_problems(orphans)], how="diagonal").drop("case_no")
-    is_old = among("source", pl.Series(seen, dtype=pl.String))
+    is_old = among("source", seen)
     message, key = pl.col("message"), pl.col("case").str.to_uppercase()
     has_events = key.is_in(received.gathering.after["events"]["key"].implode())
     return found.remove(

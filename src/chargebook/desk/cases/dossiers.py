@@ -16,6 +16,7 @@ from chargebook.book import tables
 from chargebook.book.claims import CLAIMS
 from chargebook.book.tables import ATTRIBUTE, Book
 from chargebook.desk.cases import erased
+from chargebook.desk.cases.keys import among
 from chargebook.notes.privacy import mask_cards
 from chargebook.rulebook.outcome import gather
 from chargebook.store import schema, standing
@@ -86,8 +87,9 @@ class Dossiers:
     def but(self, **frames: pl.DataFrame) -> "Dossiers":
         return Dossiers(self._frames | frames)
 
-    def only(self, keys: pl.Series) -> "Dossiers":
-        return self.each(lambda frame: frame.filter(pl.col("key").is_in(keys.implode())))
+    def only(self, keys: Iterable[str]) -> "Dossiers":
+        is_wanted = among("key", keys)
+        return self.each(lambda frame: frame.filter(is_wanted))
 
     def __add__(self, other: "Dossiers") -> "Dossiers":
         return Dossiers({name: pl.concat([self[name], other[name]]) for name in SCHEMAS})

@@ -6,6 +6,7 @@ from typing import Any
 
 import polars as pl
 
+from chargebook.desk.cases.keys import among
 from chargebook.notes.privacy import blank_contacts
 from chargebook.store.log import Kind
 from chargebook.store.vault import Vault
@@ -54,13 +55,12 @@ def kept_erased(
     vault: Vault,
 ) -> pl.DataFrame:
     """A row that comes again takes the stored one's erased texts, and so is no change."""
-    among = pl.Series(list(erased), dtype=pl.String).implode()
-    is_erased = pl.any_horizontal(pl.col(columns).is_in(among))
+    is_erased = pl.any_horizontal(among(each, erased) for each in columns)
     olds: dict[str, list[_Row]] = {}
     for row in stored.filter(is_erased).to_dicts():
         olds.setdefault(row["key"], []).append(row)
     numbered = new.with_row_index("place")
-    rows = numbered.filter(pl.col("key").is_in(pl.Series(list(olds), dtype=pl.String).implode()))
+    rows = numbered.filter(among("key", olds))
     # A note that is stored in full is itself, however like an erased one it looks.
     if "text" in columns:
         whole = stored.remove(is_erased)

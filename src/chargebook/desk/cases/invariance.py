@@ -9,6 +9,7 @@ from chargebook.book.tables import Book
 from chargebook.desk.cases import dossiers as stored
 from chargebook.desk.cases import judging
 from chargebook.desk.cases.dossiers import Dossiers
+from chargebook.desk.cases.keys import keys_of
 from chargebook.desk.cases.terms import Shelf
 from chargebook.desk.intake import retained
 from chargebook.desk.intake.past import Past, standing_imports
@@ -39,9 +40,7 @@ def cases_with(work: Work, refs: Collection[str]) -> Dossiers:
 def _having(work: Work, found: Dossiers, refs: Collection[str]) -> Dossiers:
     terms = work.contents.get_all(found["cases"]["terms"].unique())
     wanted = [*refs, *(hash_ for hash_, data in terms if any(e[1:].encode() in data for e in refs))]
-    has_one = pl.any_horizontal(
-        pl.col(pl.String).is_in(pl.Series(wanted, dtype=pl.String).implode())
-    )
+    has_one = pl.any_horizontal(pl.col(pl.String).is_in(keys_of(wanted).implode()))
     return found.only(pl.concat(found[name].filter(has_one)["key"] for name in stored.SCHEMAS))
 
 

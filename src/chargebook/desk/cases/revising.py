@@ -8,6 +8,7 @@ import polars as pl
 from chargebook.desk.cases import dossiers as stored
 from chargebook.desk.cases import judging, positions
 from chargebook.desk.cases.dossiers import Dossiers
+from chargebook.desk.cases.keys import among
 from chargebook.desk.cases.terms import Shelf
 from chargebook.store import standing
 from chargebook.store.work import Work
@@ -50,7 +51,7 @@ def revise(
     wanted, parts = pl.concat(entries), []
     if results:
         outcomes = pl.concat(results)
-        is_wanted = ~_is_in(_as_before(work, outcomes.filter(_is_in(woken)), wanted))
+        is_wanted = ~among("key", _as_before(work, outcomes.filter(among("key", woken)), wanted))
         outcomes, wanted = outcomes.filter(is_wanted), wanted.filter(is_wanted)
         pages = stored.write(work, dossiers.only(outcomes["key"]))
         parts.append(outcomes.join(pages, on="key", maintain_order="left"))
@@ -61,17 +62,15 @@ def revise(
         parts.append(pl.DataFrame(rows).sort("key").with_columns(page=pl.lit(None, pl.String)))
     if not parts:
         return Revision(pl.DataFrame(), wanted)
-    outcomes = pl.concat(parts, how="diagonal_relaxed").with_columns(is_changed=_is_in(changed))
+    outcomes = pl.concat(parts, how="diagonal_relaxed").with_columns(
+        is_changed=among("key", changed)
+    )
     return Revision(outcomes, positions.changes(work, wanted, outcomes))
-
-
-def _is_in(keys: Collection[str]) -> pl.Expr:
-    return pl.col("key").is_in(pl.Series(list(keys), dtype=pl.String).implode())
 
 
 def _as_before(work: Work, outcomes: pl.DataFrame, wanted: pl.DataFrame) -> set[str]:
     known = standing.cases_of(work.connection, outcomes["key"])
-    moved = positions.changes(work, wanted.filter(_is_in(known)), outcomes)["key"]
+    moved = positions.changes(work, wanted.filter(among("key", known)), outcomes)["key"]
     return {
         each["key"]
         for each in outcomes.iter_rows(named=True)

@@ -7,7 +7,7 @@ import polars as pl
 
 from chargebook.book.money import NO_CURRENCY, digits_of
 from chargebook.desk.cases.dossiers import Dossiers
-from chargebook.desk.intake.rows import among
+from chargebook.desk.cases.keys import among
 from chargebook.rulebook.model import Rulebook
 from chargebook.sources.layout import TABLES, RawTable
 from chargebook.sources.mapping.lifecycle import cites_no_events, with_events_cited

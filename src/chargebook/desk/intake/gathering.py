@@ -10,10 +10,11 @@ from sqlalchemy import select
 from chargebook.book.tables import Book
 from chargebook.desk.cases import dossiers as stored
 from chargebook.desk.cases.dossiers import ROWS, Dossiers
+from chargebook.desk.cases.keys import among, keys_of
 from chargebook.desk.intake import completing, loose, mending, payments
 from chargebook.desk.intake.merging import Delivery, merged
 from chargebook.desk.intake.past import DELIVERED, Past
-from chargebook.desk.intake.rows import among, keys_of, no_keys, says
+from chargebook.desk.intake.rows import says
 from chargebook.rulebook.model import Rulebook
 from chargebook.sources.assemble import STRANDED, Loaded
 from chargebook.sources.cells import Spelling
@@ -134,7 +135,7 @@ class Gathering:
             rows = self._sealed(book.only(numbers.to_list()), own)
             self.delivered.update(rows.keys)
             whole = {each.name: rows[each.name]["key"] for each in given if replaces}
-            older, seen = (rows.keys, ()) if is_older else (no_keys(), self.seen)
+            older, seen = (rows.keys, ()) if is_older else (keys_of(), self.seen)
             self._lay(Delivery(rows.but(cases=pl.DataFrame()), own, whole, older, self._refs(seen)))
             self._advance(rows)
             self._by_payment |= {each.upper(): True for each in found[-1].known_by_payment}
@@ -155,7 +156,7 @@ class Gathering:
         has_events = among("key", self.after["events"]["key"])
         problems = problems.remove(says(STRANDED, vault) & has_events)
         self.after = self.after.but(problems=problems)
-        is_delivered = among("key", keys_of(self.delivered))
+        is_delivered = among("key", self.delivered)
         paid = self.after["cases"].filter(is_delivered).select(payments.PAYMENT).to_series()
         paid, table = paid.drop_nulls().unique(), schema.cases
         is_wanted = bulk.one_of(self.work.connection, table.c.payment, paid)
@@ -165,9 +166,7 @@ class Gathering:
         more = payments.as_holds(
             problems,
             payments.shared(self.before, sharing, self.past, self._by_payment),
-            payments.moved(
-                self.before, cases.remove(among("key", keys_of(self._relaid))), self.past
-            ),
+            payments.moved(self.before, cases.remove(among("key", self._relaid)), self.past),
             vault,
         )
         self.delivered.update(more["key"])
@@ -196,7 +195,7 @@ class Gathering:
 
     def _lay(self, delivery: Delivery) -> None:
         self.delivered.update(delivery.rows.keys)
-        replaced = delivery.whole.get("postings", no_keys())
+        replaced = delivery.whole.get("postings", keys_of())
         replaced = replaced.filter(replaced.is_in(self.before.keys.implode()))
         self._by_payment |= dict.fromkeys(replaced, False)
         self._relaid.update(replaced)

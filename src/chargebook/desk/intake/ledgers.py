@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import polars as pl
 
+from chargebook.desk.cases.keys import keys_of
 from chargebook.desk.intake import loose
 from chargebook.desk.intake.parcel import Parcel
 from chargebook.desk.intake.past import Past
 from chargebook.desk.intake.processors import overlaid
 from chargebook.desk.intake.retained import Retained
-from chargebook.desk.intake.rows import no_keys
 from chargebook.sources.layout import RawTable
 from chargebook.sources.linking import tokens_in
 from chargebook.sources.load import OWN
@@ -43,7 +43,7 @@ def share(parcel: Parcel, past: Past, waiting: list[Retained]) -> list[Retained]
     known += found.processors.get(BRAINTREE, [])
     disputes = [each.cells for each in known if each.name == DISPUTES.name]
     texts = (cells[each] for cells in disputes for each in ("dispute", "payment") if each in cells)
-    ids = pl.concat([no_keys(), *texts]).drop_nulls().str.to_uppercase()
+    ids = pl.concat([keys_of(), *texts]).drop_nulls().str.to_uppercase()
     taken, left = [], []
     for raws in found.tables.values():
         for place, raw in enumerate(raws):

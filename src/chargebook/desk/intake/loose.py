@@ -12,7 +12,7 @@ from chargebook.book.tables import CASES, conform
 from chargebook.desk.cases import dossiers as stored
 from chargebook.desk.cases.dossiers import Dossiers
 from chargebook.desk.cases.judging import loose
-from chargebook.desk.intake.rows import no_keys
+from chargebook.desk.cases.keys import among, keys_of
 from chargebook.rulebook.model import Rulebook
 from chargebook.sources.assemble import Loaded, assemble
 from chargebook.sources.cells import Spelling
@@ -34,7 +34,7 @@ def once_each(raws: Sequence[RawTable]) -> list[RawTable]:
 
 def mentioned(work: Work, raws: Sequence[RawTable], *, only_held: bool = False) -> list[str]:
     """The keys of the stored cases that the rows could mean."""
-    texts = [pl.Series(dtype=pl.String)]
+    texts = [keys_of()]
     for cells in (each.cells for each in raws):
         texts += [cells[each].str.to_uppercase() for each in ("case", "payment") if each in cells]
         if "cites" in cells:
@@ -78,12 +78,12 @@ def cited_by_strays(work: Work, raws: Sequence[RawTable]) -> pl.DataFrame:
     No index has those ids, so such a row has every case read.
     """
     cited = (each.cells.select(_cited(each).filter(_is_nameless(each))) for each in raws)
-    ids = pl.concat([no_keys(), *(each.to_series() for each in cited)]).drop_nulls()
+    ids = pl.concat([keys_of(), *(each.to_series() for each in cited)]).drop_nulls()
     found = [Dossiers({})["events"].select("key", "id")]
     if ids.len():
         for part in stored.every(work, schema.cases.c.origin == OWN, at_once=_SEARCHED_AT_ONCE):
             rows = pl.concat(part[each].select("key", "id") for each in ("events", "decisions"))
-            found.append(rows.filter(pl.col("id").is_in(ids.implode())))
+            found.append(rows.filter(among("id", ids)))
     return pl.concat(found)
 
 
@@ -93,7 +93,7 @@ def is_for_the_store(work: Work, raw: RawTable, group: Sequence[RawTable]) -> pl
     if raw.name == "cases" or not raw.cells.select(is_nameless.any()).item():
         return pl.lit(False)
     own = [e.cells[e.name[:-1]] for e in group if e.name in ("events", "decisions")]
-    others = raw.cells.remove(_cited(raw).is_in(pl.concat([no_keys(), *own]).implode()))
+    others = raw.cells.remove(_cited(raw).is_in(pl.concat([keys_of(), *own]).implode()))
     ids = cited_by_strays(work, [replace(raw, cells=others)])["id"]
     return is_nameless & (_cited(raw).is_in(ids.implode()).fill_null(False) | is_nameless.all())
 

@@ -10,7 +10,8 @@ import polars as pl
 
 from chargebook.book.tables import conform
 from chargebook.desk.cases.dossiers import ROWS, Dossiers
-from chargebook.desk.intake.rows import ROW, among, named
+from chargebook.desk.cases.keys import among
+from chargebook.desk.intake.rows import ROW, named
 from chargebook.sources.assemble import REPEATED, STRANDED
 from chargebook.sources.dates import parse_dates
 from chargebook.sources.layout import REQUIRED, RawTable, digests

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from chargebook.desk.cases.dossiers import ROWS, SCHEMAS, Dossiers
+from chargebook.desk.cases.keys import among, keys_of
 from chargebook.desk.intake import completing, mending, steps
-from chargebook.desk.intake.rows import ROW, among, among_rows, named, no_keys
+from chargebook.desk.intake.rows import ROW, among_rows, named
 from chargebook.rulebook.model import Rulebook
 from chargebook.sources.layout import RawTable
 from chargebook.sources.load import OWN
@@ -29,7 +30,7 @@ class Delivery:
     """For each table, the cases whose rows of it are all here."""
     older: pl.Series
     """The cases for which its rows only fill gaps."""
-    seen: pl.Series = field(default_factory=no_keys)
+    seen: pl.Series = field(default_factory=keys_of)
     """The sources that were imported before."""
 
 
@@ -47,7 +48,7 @@ def merged(stored: Dossiers, delivery: Delivery, rulebook: Rulebook, vault: Vaul
     frames = {"cases": _cases(stored["cases"], sound["cases"], days)}
     stored = steps.less_restated(stored, sound)
     for name in ROWS[:-1]:
-        whole = delivery.whole.get(name, no_keys())
+        whole = delivery.whole.get(name, keys_of())
         if new["cases"].height:
             whole = sound.keys.filter(sound.keys.is_in(whole.implode()))
         frames[name] = _rows(name, stored[name], new[name], yields, whole)

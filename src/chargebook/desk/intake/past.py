@@ -6,6 +6,7 @@ from typing import Any
 import polars as pl
 
 from chargebook.book.tables import conform
+from chargebook.desk.cases.keys import among
 from chargebook.desk.intake import retained
 from chargebook.desk.intake.retained import Retained
 from chargebook.sources.processors import PROCESSORS
@@ -55,7 +56,7 @@ class Past:
                 break
             rows = conform(self._work.contents.frame(each, "delivered"), DELIVERED)
             rows = rows.select("key", column).drop_nulls()
-            found = pl.concat([found, rows.filter(pl.col("key").is_in(keys.implode()))])
+            found = pl.concat([found, rows.filter(among("key", keys))])
             keys = keys.filter(~keys.is_in(found["key"].implode()))
         return found
 

@@ -3,8 +3,9 @@
 import polars as pl
 
 from chargebook.desk.cases.dossiers import Dossiers
+from chargebook.desk.cases.keys import among
 from chargebook.desk.intake.past import Past
-from chargebook.desk.intake.rows import among, holds, keys_of, says
+from chargebook.desk.intake.rows import holds, says
 from chargebook.sources.linking import SHARED_PAYMENT
 from chargebook.sources.load import OWN
 from chargebook.store.vault import Vault
@@ -23,7 +24,7 @@ def shared(
     cases = cases.filter(PAYMENT.is_not_null(), PAYMENT.is_duplicated())
     known = cases.filter(among("key", before.keys))["key"]
     shown = dict(past.last_shown("by_payment", known).rows()) | by_payment
-    is_named = among("key", keys_of(key for key in cases["key"] if shown.get(key)))
+    is_named = among("key", (key for key in cases["key"] if shown.get(key)))
     return cases.filter(is_named.any().over(PAYMENT))
 
 

@@ -6,10 +6,10 @@ from datetime import date
 
 import polars as pl
 
+from chargebook.desk.cases.keys import among
 from chargebook.desk.intake import batches, retained, superseding
 from chargebook.desk.intake.parcel import Parcel
 from chargebook.desk.intake.past import Past, orphans_of
-from chargebook.desk.intake.rows import among
 from chargebook.desk.intake.superseding import Kept, is_copy, is_same
 from chargebook.sources.assemble import Loaded
 from chargebook.sources.cells import Spelling
@@ -74,7 +74,7 @@ class Remaking:
         """Less what the earlier files gave."""
         if not self._earlier:
             return loaded
-        is_old = among("source", pl.Series([each.raw.source for each in self._earlier]))
+        is_old = among("source", (each.raw.source for each in self._earlier))
         errors = loaded.problems.filter(is_old, severity="error")
         orphans = loaded.orphans.filter(is_old)
         counts = {each["table"]: each for each in loaded.row_counts.to_dicts()}

@@ -7,6 +7,7 @@ import polars as pl
 from chargebook.desk.cases import dossiers as stored
 from chargebook.desk.cases import judging
 from chargebook.desk.cases.dossiers import CLAIM, REVIEWED, Dossiers
+from chargebook.desk.cases.keys import among
 from chargebook.desk.cases.terms import Shelf
 from chargebook.notes.reader import Progress
 from chargebook.pipeline import readers
@@ -34,9 +35,9 @@ class Reading:
 
     def _is_open(self, notes: pl.DataFrame) -> pl.Expr:
         entries = self._vault.entries(notes["text"].unique()).values()
-        erased = pl.Series([each.ref for each in entries if each.erased_by], dtype=pl.String)
+        erased = [each.ref for each in entries if each.erased_by]
         is_reviewed = pl.col("read_by").is_in(REVIEWED).fill_null(False)
-        return ~is_reviewed & ~pl.col("text").is_in(erased.implode())
+        return ~is_reviewed & ~among("text", erased)
 
     def unread(self, dossiers: Dossiers) -> pl.Series:
         """The keys of cases with a note that this reader has not read."""

@@ -1,7 +1,5 @@
 """What tells a stored row from the others, and how a case is given a hold."""
 
-from collections.abc import Iterable
-
 import polars as pl
 
 from chargebook.book.tables import conform
@@ -11,20 +9,8 @@ from chargebook.store.vault import Vault
 ROW = ["key", "name"]
 
 
-def among(column: str, values: pl.Series) -> pl.Expr:
-    return pl.col(column).is_in(values.implode())
-
-
 def among_rows(columns: list[str], rows: pl.DataFrame) -> pl.Expr:
     return pl.struct(columns).is_in(rows.select(columns).to_struct().implode())
-
-
-def keys_of(keys: Iterable[str]) -> pl.Series:
-    return pl.Series(list(keys), dtype=pl.String)
-
-
-def no_keys() -> pl.Series:
-    return pl.Series(dtype=pl.String)
 
 
 def named(name: str, rows: pl.DataFrame) -> pl.DataFrame:

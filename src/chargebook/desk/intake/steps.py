@@ -6,7 +6,8 @@ Their ids are the row's lasting name, alone or with a suffix such as `-outcome`.
 import polars as pl
 
 from chargebook.desk.cases.dossiers import Dossiers
-from chargebook.desk.intake.rows import among, holds, says
+from chargebook.desk.cases.keys import among
+from chargebook.desk.intake.rows import holds, says
 from chargebook.rulebook.model import Rulebook
 from chargebook.sources.mapping.apply import STEP
 from chargebook.store.vault import Vault

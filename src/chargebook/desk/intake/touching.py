@@ -7,6 +7,7 @@ import polars as pl
 from sqlalchemy import select
 
 from chargebook.desk.cases.dossiers import Dossiers
+from chargebook.desk.cases.keys import among
 from chargebook.desk.cases.revising import Revision, revise
 from chargebook.desk.cases.terms import Shelf
 from chargebook.desk.intake.merging import differing
@@ -26,7 +27,7 @@ def revised(
 ) -> tuple[Revision, dict[str, str | None]]:
     gathering = received.gathering
     after = _on_todays_terms(shelf, received, settings, _wake(work, received, settings.as_at))
-    before, delivered = gathering.before, pl.Series(list(gathering.delivered), dtype=pl.String)
+    before = gathering.before
     reading = Reading(settings, work.vault, progress, has_notes=bool(after["notes"].height))
     changed = differing(after, before)
     was = before["cases"].select("key", "terms")
@@ -35,13 +36,13 @@ def revised(
     named = [(name, None, each["terms"]) for name, each in received.sources.items()]
     live.require_live(work, shelf, [*named, *moved.unique().rows()], identity)
     rejudged = after["cases"].join(was, on=["key", "terms"], how="anti")["key"]
-    touched = {*changed, *rejudged, *reading.unread(after.only(delivered))}
+    touched = {*changed, *rejudged, *reading.unread(after.only(gathering.delivered))}
     woken = {
         key
         for key, as_at in after["cases"].select("key", pl.col("as_at").cast(pl.String)).iter_rows()
         if key not in touched and (gathering.known[key]["wakes_on"] or "never") <= as_at
     }
-    after = reading.read(after.only(pl.Series([*touched, *woken], dtype=pl.String)), shelf)
+    after = reading.read(after.only(touched | woken), shelf)
     progress("Reconciling cases", 0, after.keys.len())
     removed = _no_longer_made(work, received)
     revision = revise(work, shelf, after, changed=changed.to_list(), woken=woken, removed=removed)
@@ -56,7 +57,7 @@ def _wake(work: Work, received: Received, as_at: date | None) -> Dossiers:
     keys = set(work.connection.scalars(due if as_at else due.where(table.c.is_pinned == 0)))
     keys = set() if received.sources.keys() - {OWN} else keys - gathering.delivered
     gathering.fetch(keys)
-    is_due = pl.col("key").is_in(pl.Series(list(keys), dtype=pl.String).implode())
+    is_due = among("key", keys)
     moved = pl.max_horizontal("as_at", pl.when(is_due).then(day))
     return gathering.after.but(cases=gathering.after["cases"].with_columns(as_at=moved))
 
@@ -65,9 +66,7 @@ def _on_todays_terms(
     shelf: Shelf, received: Received, settings: Settings, after: Dossiers
 ) -> Dossiers:
     """A stored case keeps its rulebook and its guard, unless the import names others."""
-    is_delivered = pl.col("key").is_in(
-        pl.Series(list(received.gathering.delivered), dtype=pl.String).implode()
-    )
+    is_delivered = among("key", received.gathering.delivered)
     terms = pl.col("terms")
     for origin, old in (
         after["cases"].filter(is_delivered).select("origin", "terms").unique().rows()
