@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 import chargebook
 from chargebook.cli.running import DEMO
-from chargebook.desk.proof import verify_pack
+from chargebook.desk import audit_pack
 from chargebook.evaluation import keys
 from chargebook.guard.limits import load_settings
 from chargebook.notes import wordings
@@ -161,7 +161,7 @@ def proof():
 
     def read():
         earlier = signing.read_checkpoint(Path("checkpoint.json"))
-        return verify_pack(Path("pack.zip"), pinned, earlier)
+        return audit_pack.verify(Path("pack.zip"), pinned, earlier)
 
     return [Path("pack.zip"), Path("checkpoint.json")], read
 

@@ -13,7 +13,7 @@ from chargebook.rulebook.toml import mistakes, read_toml
 
 CHECKS, CHEAP_CHECKS, PERSON = "checks", "cheap-checks", "person"
 ROLES_FILE, VOTES, SUBMISSION = "roles.toml", "votes.json", "submission.json"
-IMPLEMENTOR, VERIFIER, SAFETY, COORDINATOR = "implementor", "verifier", "safety", "coordinator"
+IMPLEMENTOR, VERIFIER, SAFETY = "implementor", "verifier", "safety"
 Choice = Literal["approve", "reject", "veto"]
 
 

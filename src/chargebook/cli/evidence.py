@@ -81,12 +81,9 @@ def verify(
 ) -> None:
     """Check a bundle against a charge. Any verdict exits 0, even FAILS."""
     from chargebook.book.errors import ChargebookError
-    from chargebook.desk.breaks import one_of
     from chargebook.evidence import trust
-    from chargebook.evidence.verdict import CODES
 
-    rules = {f"C{number}": code for number, code in enumerate(CODES, start=1)}
-    required = [rules.get(each.upper()) or one_of(each, CODES) for each in require or ()]
+    required = list(map(_verdict_called, require or ()))
     verifier = _verifier(pins, online, max_delay, checked_at)
     charge = trust.charge_of(stated) if set(stated.values()) != {None} else None
     if bundle and not (evidence_uri or evidence_entry or evidence_sha256):
@@ -195,6 +192,14 @@ def build(
         for e in (f"--{flag.replace('_', '-')}", str(value))
     )
     typer.echo(shlex.join(words))
+
+
+def _verdict_called(name: str) -> str:
+    from chargebook.desk.typed import one_of
+    from chargebook.evidence.verdict import CODES
+
+    rules = {f"C{number}": code for number, code in enumerate(CODES, start=1)}
+    return rules.get(name.upper()) or one_of(name, CODES)
 
 
 def _verifier(

@@ -13,7 +13,6 @@ from chargebook.book.money import MOST_DIGITS, currency_digits, to_decimal
 from chargebook.book.results import HELD, RANKED, RECONCILED
 from chargebook.desk import access, typed
 from chargebook.desk.access import Desk, Permission
-from chargebook.sources.layout import squeezed
 from chargebook.store import bulk, schema, standing
 from chargebook.store.log import Kind
 from chargebook.store.work import Work
@@ -44,13 +43,6 @@ class Filter:
     """A case or a payment. If none has just that id, part of one or of a merchant's name."""
 
 
-def one_of(word: str, choices: Sequence[str]) -> str:
-    """In any letter case or spelling of its spaces."""
-    if not (found := [each for each in choices if squeezed(each) == squeezed(word)]):
-        raise ChargebookError(f"{word!r} is not one of {', '.join(choices)}.")
-    return found[0]
-
-
 def chosen(work: Work, wanted: Filter) -> list[standing.Case]:
     """In each currency, the largest credit owed comes first, and then the largest gap."""
     query = select(schema.cases).where(*conditions(work, wanted))
@@ -67,7 +59,7 @@ def conditions(work: Work, wanted: Filter) -> list[ColumnElement[bool]]:
 
 def statuses(wanted: Filter) -> list[ColumnElement[bool]]:
     """A case that fits meets just one of these."""
-    status = one_of(wanted.status, (*STATUSES, "all", "any"))
+    status = typed.one_of(wanted.status, (*STATUSES, "all", "any"))
     if status == "any":
         return [_CASES.page.is_not(None)]
     return [_CASES.status == each for each in (STATUSES if status == "all" else [status])]
@@ -80,7 +72,7 @@ def narrowing(work: Work, wanted: Filter) -> Iterator[ColumnElement[bool]]:
     if wanted.search is not None:
         yield _searched(work, wanted.search)
     if wanted.verdicts:
-        verdicts = [one_of(each, (*RANKED, HELD, RECONCILED)) for each in wanted.verdicts]
+        verdicts = [typed.one_of(each, (*RANKED, HELD, RECONCILED)) for each in wanted.verdicts]
         yield _CASES.shown.in_(verdicts)
     if wanted.owner is not None:
         yield _CASES.owner == _owner(work, wanted.owner)

@@ -8,7 +8,6 @@ from chargebook.book.money import to_decimal
 from chargebook.book.results import HELD
 from chargebook.desk import access, typed
 from chargebook.desk.access import Desk, Permission
-from chargebook.desk.breaks import one_of
 from chargebook.desk.cases import dossiers as stored
 from chargebook.desk.cases import judging, stakes
 from chargebook.desk.cases.terms import Shelf
@@ -36,7 +35,7 @@ def listed(desk: Desk) -> list[dict[str, Any]]:
 
 def set_limit(desk: Desk, role: str, amount: str, currency: str) -> None:
     code = typed.currency(currency)
-    body = {"role": one_of(role, list(_DEFAULTS_MINOR)), "currency": code}
+    body = {"role": typed.one_of(role, list(_DEFAULTS_MINOR)), "currency": code}
     with desk.writing(Permission.ADMIN) as work:
         work.append(Kind.LIMIT_SET, body | {"minor": typed.minor(amount, code)})
 

@@ -12,7 +12,7 @@ from chargebook.book.money import to_decimal
 from chargebook.book.results import HELD, RANKED, RECONCILED
 from chargebook.desk import access, breaks, limits, statements, typed
 from chargebook.desk.access import Desk, Permission
-from chargebook.desk.breaks import Filter, one_of
+from chargebook.desk.breaks import Filter
 from chargebook.desk.cases import erased
 from chargebook.desk.rules import live
 from chargebook.store import log, schema, standing
@@ -36,7 +36,7 @@ Line = tuple[str, str]
 
 
 def override(desk: Desk, case: str, verdict: str, reason: str, day: date | None = None) -> int:
-    verdict = one_of(verdict, (RECONCILED, *RANKED))
+    verdict = typed.one_of(verdict, (RECONCILED, *RANKED))
     with desk.writing(Permission.PROPOSE) as work:
         row = typed.case(work, case)
         if verdict == (row["ruling"] or row["verdict"]):
@@ -50,7 +50,7 @@ def write_off(
     desk: Desk, wanted: Filter, code: str, reason: str | None, day: date | None = None
 ) -> list[int]:
     """Of each break's whole gap. If one cannot be written off, none is proposed."""
-    code = one_of(code, REASONS)
+    code = typed.one_of(code, REASONS)
     with desk.writing(Permission.PROPOSE) as work:
         numbers = []
         for row in breaks.targets(work, to_write_off(wanted)):
@@ -246,7 +246,7 @@ def described(work: Work, *where: ColumnElement[bool]) -> list[dict[str, Any]]:
 
 
 def listed(desk: Desk, status: str = PENDING, case: str | None = None) -> list[dict[str, Any]]:
-    status, table = one_of(status, (*STATUSES, "all")), schema.proposals.c
+    status, table = typed.one_of(status, (*STATUSES, "all")), schema.proposals.c
     # One that has lapsed with its period is still recorded as pending.
     recorded = [status, PENDING] if status == standing.LAPSED else [status]
     where: list[ColumnElement[bool]] = [] if status == "all" else [table.status.in_(recorded)]

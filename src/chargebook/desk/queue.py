@@ -9,7 +9,7 @@ import polars as pl
 from sqlalchemy import ColumnElement, Select, func, literal, select, tuple_, union_all
 
 from chargebook.book.errors import ChargebookError
-from chargebook.desk import breaks
+from chargebook.desk import breaks, typed
 from chargebook.desk.access import Desk
 from chargebook.desk.breaks import Filter
 from chargebook.reports.data import csv_bytes
@@ -27,7 +27,7 @@ class _Listing:
 
     def __init__(self, work: Work, wanted: Filter, sort: str) -> None:
         self._work, self._is_reversed = work, sort.startswith("-")
-        self.order = schema.ORDERS[breaks.one_of(sort.removeprefix("-"), list(schema.ORDERS))]
+        self.order = schema.ORDERS[typed.one_of(sort.removeprefix("-"), list(schema.ORDERS))]
         narrowing = list(breaks.narrowing(work, wanted))
         self._parts = [[each, *narrowing] for each in breaks.statuses(wanted)]
 

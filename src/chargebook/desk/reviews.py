@@ -12,7 +12,6 @@ from chargebook.book.claims import EFFECTS_ON, Effect, Kind
 from chargebook.book.errors import ChargebookError, StaleError
 from chargebook.desk import typed
 from chargebook.desk.access import Desk, Permission
-from chargebook.desk.breaks import one_of
 from chargebook.desk.cases import dossiers as stored
 from chargebook.desk.cases import judging
 from chargebook.desk.cases.dossiers import (
@@ -150,7 +149,7 @@ def _meaning(claims: Sequence[_Claim]) -> set[tuple[object, ...]]:
 
 
 def _claim(said: Said, number: int, judged: Judgement) -> _Claim:
-    effect, book = Effect(one_of(said.effect, list(Effect))), judged.book
+    effect, book = Effect(typed.one_of(said.effect, list(Effect))), judged.book
     tables = {Kind.EVENT: book.events, Kind.DECISION: book.decisions, Kind.POSTING: book.postings}
     rows = [
         (kind, id_)

@@ -21,18 +21,21 @@ def of_the_log(desk: Desk, before: int | None = None, limit: int = 50) -> dict[s
             "size": size,
             "head": head and head.hash,
             "writes_stopped": work.connection.scalar(select(schema.applied.c.halted)),
-            "events": [
-                {
-                    "event": e.seq,
-                    "at": e.at,
-                    "kind": e.kind,
-                    "by": names.get(e.actor),
-                    "hash": e.hash,
-                }
-                for e in reversed(rows)
-            ],
+            "events": [_described(each, names) for each in reversed(rows)],
             "next": last - limit + 1 if last > limit else None,
         }
+
+
+def whole_log(desk: Desk) -> list[dict[str, Any]]:
+    """Newest first, each with its body."""
+    with desk.reading() as work:
+        names, rows = access.names(work), log.rows(work.connection)
+        return [_described(e, names) | {"body": e.event().body} for e in reversed(rows)]
+
+
+def _described(row: log.Row, names: dict[str | None, str | None]) -> dict[str, Any]:
+    by = names.get(row.actor)
+    return {"event": row.seq, "at": row.at, "kind": row.kind, "by": by, "hash": row.hash}
 
 
 def closed_periods(desk: Desk) -> list[dict[str, Any]]:

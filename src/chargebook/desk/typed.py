@@ -1,6 +1,7 @@
 """Checks what a person types."""
 
 import re
+from collections.abc import Sequence
 from decimal import Decimal
 
 import polars as pl
@@ -9,6 +10,7 @@ from chargebook.book.errors import ChargebookError, NotFoundError
 from chargebook.book.money import currency_digits
 from chargebook.notes.privacy import mask_cards
 from chargebook.sources.amounts import parse_amounts
+from chargebook.sources.layout import squeezed
 from chargebook.sources.text import legible
 from chargebook.store import standing
 from chargebook.store.work import Work
@@ -54,3 +56,10 @@ def case(work: Work, name: str) -> standing.Case:
     if not (found and found["page"]):
         raise NotFoundError(f"The store has no case {name!r}.")
     return found
+
+
+def one_of(word: str, choices: Sequence[str]) -> str:
+    """In any letter case or spelling of its spaces."""
+    if not (found := [each for each in choices if squeezed(each) == squeezed(word)]):
+        raise ChargebookError(f"{word!r} is not one of {', '.join(choices)}.")
+    return found[0]

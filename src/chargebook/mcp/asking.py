@@ -11,9 +11,9 @@ from pydantic import Field
 
 from chargebook.book.errors import ChargebookError, NotAllowedError
 from chargebook.book.results import HELD, RANKED, RECONCILED
-from chargebook.desk import diagnosing, queue, showing
+from chargebook.desk import diagnosing, queue, showing, typed
 from chargebook.desk.access import Desk
-from chargebook.desk.breaks import Filter, one_of
+from chargebook.desk.breaks import Filter
 from chargebook.diagnosis import run
 from chargebook.guard.checks import Declared
 from chargebook.guard.limits import Policy
@@ -90,7 +90,7 @@ class Asking:
     ) -> Members:
         """The store's breaks: the largest credits owed first in each currency, then the held."""
         verdicts = (
-            [one_of(verdict, (*RANKED, HELD, RECONCILED))]
+            [typed.one_of(verdict, (*RANKED, HELD, RECONCILED))]
             if verdict
             else [*RANKED, RECONCILED, HELD]
         )

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from fastapi import Response
 
-from chargebook.desk import evidence, journals, proof
+from chargebook.desk import audit_pack, evidence, journals
 from chargebook.desk.access import Desk
 from chargebook.evidence.datapoints import datapoints
 from chargebook.web import rendering
@@ -34,9 +34,9 @@ def journals_file(desk: Desk, site: Site, format_: str, again: int | None) -> Ex
         return Exported(number, format_, path.read_bytes())
 
 
-def audit_pack(desk: Desk, site: Site) -> Response:
+def audit_pack_file(desk: Desk, site: Site) -> Response:
     with tempfile.TemporaryDirectory(dir=site.scratch) as folder:
-        size = proof.write_pack(desk, path := Path(folder, "pack"), site.options.signing_key)
+        size = audit_pack.write(desk, path := Path(folder, "pack"), site.options.signing_key)
         with path.open("rb") as pack:
             return rendering.download(f"audit-{size}.zip", lambda e: shutil.copyfileobj(pack, e))
 

@@ -87,10 +87,10 @@ def key(signing_key: common.Key = None) -> None:
 @log.command()
 def show(store: common.Store, format: options.Rows = "terminal", limit: options.Limit = 50) -> None:
     """List the events, newest first."""
-    from chargebook.desk import proof
+    from chargebook.desk import state
 
     with at_desk(store) as desk:
-        print_rows(proof.log_rows(desk)[::-1], format, "event at by kind", "", limit)
+        print_rows(state.whole_log(desk), format, "event at by kind", "", limit)
 
 
 @log.command()
@@ -105,10 +105,10 @@ def rebuild(store: common.Store) -> None:
 @audit.command()
 def pack(store: common.Store, output: common.Output, signing_key: common.Key = None) -> None:
     """Write the log, its contents and the statements as one signed .zip."""
-    from chargebook.desk import proof
+    from chargebook.desk import audit_pack
 
     with at_desk(store) as desk:
-        size = proof.write_pack(desk, common.beside(desk, output, signing_key), signing_key)
+        size = audit_pack.write(desk, common.beside(desk, output, signing_key), signing_key)
     say(f"Wrote a pack of {size:,} rows to {output}.")
 
 
@@ -122,11 +122,11 @@ def verify_pack(
     format: options.Object = "terminal",
 ) -> None:
     """Check an audit pack, with no store and no network. Exits 1 when broken."""
-    from chargebook.desk import proof
+    from chargebook.desk import audit_pack
     from chargebook.store import signing
 
     earlier = signing.read_checkpoint(checkpoint) if checkpoint else None
-    verdict = proof.verify_pack(pack, signing.read_public_key(public_key), earlier)
+    verdict = audit_pack.verify(pack, signing.read_public_key(public_key), earlier)
     _report(verdict, format)
 
 

@@ -38,4 +38,4 @@ def checkpoint(desk: Reading, site: Here) -> Response:
 
 @router.post("/packs")
 def pack(desk: Reading, site: Here) -> Response:
-    return exports.audit_pack(desk, site)
+    return exports.audit_pack_file(desk, site)
