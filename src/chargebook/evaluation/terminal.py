@@ -9,7 +9,7 @@ from chargebook.evaluation import figures, history
 from chargebook.evaluation.figures import Figures
 from chargebook.evaluation.graders import SIX_FIELDS
 from chargebook.reports.plain import counted
-from chargebook.reports.widgets import table, text
+from chargebook.reports.widgets import filled, table, text
 
 _UNMEASURED = "not measured"
 _GROUP_NAMES = {
@@ -28,10 +28,7 @@ def show(rows: Sequence[Figures], console: Console, *, details: bool) -> None:
         for part in parts:
             titles, *lines = part(found)
             if lines:
-                shown = table(*titles)
-                for line in lines:
-                    shown.add_row(*map(text, line))
-                console.print(shown, "")
+                console.print(filled(titles, lines), "")
         for row in found:
             if check := row["date_check"]:
                 console.print(

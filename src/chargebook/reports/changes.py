@@ -5,19 +5,15 @@ from typing import Any
 
 from rich.console import Console
 
-from chargebook.reports import widgets
 from chargebook.reports.plain import counted, grouped
-from chargebook.reports.widgets import text
+from chargebook.reports.widgets import filled, text
 
 _STYLES = {"APPROVE": "bold green", "DENY": "bold red", "DEFERRED": "bold yellow"}
 Members = dict[str, Any]
 
 
 def _table(console: Console, titles: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    table = widgets.table(*titles)
-    for row in rows:
-        table.add_row(*map(text, row))
-    if table.row_count:
+    if (table := filled(titles, rows)).row_count:
         console.print("", table, sep="\n")
 
 

@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.text import Text
 
 from chargebook.reports.plain import counted
-from chargebook.reports.widgets import table, text
+from chargebook.reports.widgets import filled, table, text
 
 _WEEKS_BEFORE = 12
 _BAR = 40
@@ -41,15 +41,11 @@ def show(found: dict[str, Any], console: Console) -> None:
         shown.add_row("Wrong if", text(own["test"]))
         console.print("", shown)
     if found["hypotheses"]:
-        shown = table(">#", "*Hypothesis, not a cause", "*Wrong if")
-        for number, each in enumerate(found["hypotheses"], start=1):
-            shown.add_row(str(number), text(each["statement"]), text(each["test"]))
-        console.print("", shown)
+        ranked = [(n, e["statement"], e["test"]) for n, e in enumerate(found["hypotheses"], 1)]
+        console.print("", filled((">#", "*Hypothesis, not a cause", "*Wrong if"), ranked))
     if found["refusals"]:
-        shown = table(">Tier", "Refused on", "*Why", "*What would settle it")
-        for each in found["refusals"]:
-            shown.add_row(*(text(each[name]) for name in ("tier", "check", "reason", "test")))
-        console.print("", shown)
+        rows = [(e["tier"], e["check"], e["reason"], e["test"]) for e in found["refusals"]]
+        console.print("", filled((">Tier", "Refused on", "*Why", "*What would settle it"), rows))
     if action := found["action"]:
         console.print(
             "",

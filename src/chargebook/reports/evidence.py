@@ -143,10 +143,8 @@ def show(found: Verdict, console: Console) -> None:
     bindings = [(name, wording.BINDINGS[name], state(found, name)) for name in found.bindings]
     times = [(each.what, cut(each.at), f"the {each.clock}'s clock") for each in found.times]
     for section in (*findings(found), Section("Bindings", [*bindings]), Section("Times", [*times])):
-        table = widgets.table(*(f"*{each}" for each in section.heads))
+        table = widgets.filled([f"*{each}" for each in section.heads], section.rows)
         table.show_header = bool(section.heads)
-        for row in section.rows:
-            table.add_row(*map(text, row))
         console.print("", text(section.title, "bold"), table, sep="\n")
     console.print("", text("Limits", "bold"), text(wording.NOT_SHOWN, "dim"), sep="\n")
     for id_, words in found.limit_texts.items():

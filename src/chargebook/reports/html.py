@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+from collections.abc import Callable
 from itertools import groupby
 from pathlib import Path
 from typing import BinaryIO
@@ -17,33 +18,39 @@ from chargebook.reports.report import AMOUNTS, SECTIONS, Report, by_urgency, res
 _TEMPLATES = Path(__file__).with_name("templates")
 
 
-def write_html(report: Report, file: BinaryIO) -> None:
-    results = by_urgency(pl.concat(report.results()))
+def templates(folder: Path, inert: Callable[[object], str]) -> Environment:
+    """Every value that is not `Markup` is made inert, and then escaped."""
     environment = Environment(
-        loader=FileSystemLoader(_TEMPLATES),
+        loader=FileSystemLoader(folder),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
-        finalize=lambda value: value if isinstance(value, Markup) else plain.inert(value),
+        finalize=lambda value: value if isinstance(value, Markup) else inert(value),
+        auto_reload=False,
     )
-    environment.filters |= {
-        "grouped": plain.grouped,
-        "money": plain.money,
-        "counted": plain.counted,
-        "days_left": plain.days_left,
-    }
+    for each in (plain.grouped, plain.money, plain.counted, plain.days_left):
+        environment.filters[each.__name__] = each
+    return environment
+
+
+def write_html(report: Report, file: BinaryIO) -> None:
+    results = by_urgency(pl.concat(report.results()))
     script = (_TEMPLATES / "report.js").read_text(encoding="utf-8")
     cases = groupby(results.iter_rows(named=True), key=lambda case: SECTIONS[case["section"]])
-    page = environment.get_template("report.html").generate(
-        report=report,
-        amounts=AMOUNTS,
-        tones=TONES,
-        out_of_match=OUT_OF_MATCH,
-        due=responses_due(results).select("case", "merchant", "respond_by", "days_left"),
-        sections=[(title, list(found)) for title, found in cases],
-        style=Markup((_TEMPLATES / "report.css").read_text(encoding="utf-8")),
-        script=Markup(script),
-        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    page = (
+        templates(_TEMPLATES, plain.inert)
+        .get_template("report.html")
+        .generate(
+            report=report,
+            amounts=AMOUNTS,
+            tones=TONES,
+            out_of_match=OUT_OF_MATCH,
+            due=responses_due(results).select("case", "merchant", "respond_by", "days_left"),
+            sections=[(title, list(found)) for title, found in cases],
+            style=Markup((_TEMPLATES / "report.css").read_text(encoding="utf-8")),
+            script=Markup(script),
+            script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        )
     )
     file.writelines(part.encode() for part in page)

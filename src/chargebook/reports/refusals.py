@@ -4,7 +4,7 @@ import polars as pl
 from rich.console import Console
 
 from chargebook.book.refusals import counted_by_check
-from chargebook.reports.widgets import table, text
+from chargebook.reports.widgets import filled, table, text
 
 
 def flat(records: pl.DataFrame) -> pl.DataFrame:
@@ -25,9 +25,8 @@ def show_counts(records: pl.DataFrame, console: Console, cases: int | None = Non
 
 
 def show_records(records: pl.DataFrame, console: Console, limit: int) -> None:
-    shown = table("Case", "Check", "*Why", "*What would settle it")
-    for row in records.head(limit or records.height).iter_rows(named=True):
-        shown.add_row(*(text(row[each]) for each in ("case", "check", "reason", "test")))
+    rows = records.head(limit or records.height).select("case", "check", "reason", "test").rows()
+    shown = filled(("Case", "Check", "*Why", "*What would settle it"), rows)
     if records.height:
         console.print("", shown)
     if more := records.height - shown.row_count:

@@ -6,7 +6,7 @@ from datetime import date
 from rich.console import Console
 from rich.table import Table
 
-from chargebook.reports.widgets import table, text
+from chargebook.reports.widgets import filled, text
 from chargebook.rulebook.model import Dated, Entitlement, Rulebook
 
 _ON_WIN = {"kept": "kept", "returned": "returned", "either": "kept or returned"}
@@ -20,7 +20,7 @@ _UNPRICED = {"as_posted": "as posted", "shown": "shown and not checked"}
 
 
 def listing(rulebooks: Iterable[Rulebook]) -> Table:
-    return _filled(("Name", "*For"), ((each.name, each.title) for each in rulebooks))
+    return filled(("Name", "*For"), ((each.name, each.title) for each in rulebooks))
 
 
 def show(rulebook: Rulebook, console: Console) -> None:
@@ -31,7 +31,7 @@ def show(rulebook: Rulebook, console: Console) -> None:
         if rows:
             console.print()
             console.print(text(title, "bold"))
-            console.print(_filled(headings, rows))
+            console.print(filled(headings, rows))
 
 
 def _sections(book: Rulebook) -> Iterator[tuple[str, tuple[str, ...], list[Sequence[object]]]]:
@@ -125,10 +125,3 @@ def _settings(book: Rulebook) -> list[Sequence[object]]:
         ),
         ("One note may clear up to", amounts(review.large_gap.items())),
     ]
-
-
-def _filled(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> Table:
-    shown = table(*headings)
-    for row in rows:
-        shown.add_row(*map(text, row))
-    return shown

@@ -11,7 +11,7 @@ from chargebook.reports import refusals
 from chargebook.reports.one_case import show_case
 from chargebook.reports.plain import counted, days_left, grouped, money
 from chargebook.reports.report import AMOUNTS, COUNTS, SECTIONS, Report, by_urgency, responses_due
-from chargebook.reports.widgets import flag, table, text
+from chargebook.reports.widgets import filled, flag, table, text
 
 IN_FULL = 3
 """Up to this many cases are each shown in full."""
@@ -34,16 +34,10 @@ def show(report: Report, console: Console, limit: int | None = None) -> None:
         title = f"Orphan rows, whose case is not in the book ({report.orphans.height:,})"
         console.print()
         console.print(text(title, "bold"))
-        orphans = table("Source", ">Row", "Case", "Id", "Type", ">Amount")
-        for row in report.orphans.head(limit or report.orphans.height).iter_rows(named=True):
-            amount = " ".join(filter(None, (row["side"], row["amount"], row["currency"])))
-            orphans.add_row(
-                *map(
-                    text,
-                    (*(row[each] for each in ("source", "row", "case", "id", "type")), amount),
-                )
-            )
-        console.print(orphans)
+        amount = pl.concat_str("side", "amount", "currency", separator=" ", ignore_nulls=True)
+        first = report.orphans.head(limit or report.orphans.height)
+        rows = first.select("source", "row", "case", "id", "type", amount).rows()
+        console.print(filled(("Source", ">Row", "Case", "Id", "Type", ">Amount"), rows))
     if report.general_ledger is not None:
         _show_differences(report.general_ledger, console, limit)
     console.print(text(_accounted(report), "dim"))

@@ -1,5 +1,7 @@
 """Tables and text for a terminal."""
 
+from collections.abc import Iterable, Sequence
+
 from rich import box
 from rich.table import Column, Table
 from rich.text import Text
@@ -34,3 +36,11 @@ def text(value: object, style: str = "") -> Text:
 
 def flag(word: str) -> Text:
     return Text(word, _STYLES[TONES.get(word, "bad")])
+
+
+def filled(titles: Sequence[str], rows: Iterable[Iterable[object]]) -> Table:
+    """A table whose cells are all plain text."""
+    shown = table(*titles)
+    for row in rows:
+        shown.add_row(*map(text, row))
+    return shown

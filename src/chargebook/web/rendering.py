@@ -10,12 +10,10 @@ from urllib.parse import quote, urlencode
 
 from fastapi import Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse, StreamingResponse
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
-from markupsafe import Markup
 from starlette.background import BackgroundTask
 
 from chargebook.book.results import TONES
-from chargebook.reports import evidence, plain
+from chargebook.reports import evidence, html, plain
 from chargebook.web import callers
 
 _MOST_NOTICE_CHARACTERS = 300
@@ -31,27 +29,14 @@ def link(path: str, given: Mapping[str, Any] | None = None, /, **more: Any) -> s
     return path + "?" * bool(values) + urlencode(values, doseq=True)
 
 
-def _inert(value: object) -> object:
+def _inert(value: object) -> str:
     """A line break is kept, for notes and comments."""
-    if isinstance(value, Markup):
-        return value
     return "\n".join(map(plain.inert, str("" if value is None else value).split("\n")))
 
 
-_TEMPLATES = Environment(
-    loader=FileSystemLoader(Path(__file__).with_name("templates")),
-    autoescape=True,
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-    finalize=_inert,
-    auto_reload=False,
-)
+_TEMPLATES = html.templates(Path(__file__).with_name("templates"), _inert)
 _TEMPLATES.globals |= {"link": link, "case_path": case_path, "tones": TONES | evidence.TONES}
 _TEMPLATES.filters |= {
-    "grouped": plain.grouped,
-    "counted": plain.counted,
-    "days_left": plain.days_left,
     "number": "{:,}".format,
     "percent": lambda share: "<0.1%" if 0 < share < 0.001 else f"{share:.1%}",
     "flagless": partial(re.sub, r"pass --(date|decimal)-(order|mark).*", r"choose the \1 \2"),
