@@ -125,7 +125,7 @@ def _origin(url: str) -> str:
 
 
 def _provider(issuer: str | None, client_id: str | None, claim: str) -> "Provider | None":
-    from chargebook.web.gate import is_loopback
+    from chargebook.book.addresses import is_loopback
     from chargebook.web.options import Provider
 
     if not (issuer or client_id):

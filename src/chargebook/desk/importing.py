@@ -22,6 +22,7 @@ from chargebook.desk.intake.touching import revised
 from chargebook.notes.reader import Progress, no_progress
 from chargebook.pipeline.settings import Settings
 from chargebook.sources.assemble import STRANDED, as_problems, problem_frame
+from chargebook.sources.load import COUNTED_TWICE
 from chargebook.store import bulk, schema, standing
 from chargebook.store.log import Kind
 from chargebook.store.work import Work
@@ -97,9 +98,7 @@ def _problems(received: Received, seen: list[str]) -> pl.DataFrame:
     is_old = among("source", seen)
     message, key = pl.col("message"), pl.col("case").str.to_uppercase()
     has_events = key.is_in(received.gathering.after["events"]["key"].implode())
-    return found.remove(
-        is_old | message.str.ends_with("the totals count both") | (message == STRANDED) & has_events
-    )
+    return found.remove(is_old | (message == COUNTED_TWICE) | (message == STRANDED) & has_events)
 
 
 def _flags(

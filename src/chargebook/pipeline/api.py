@@ -153,7 +153,7 @@ def reconcile(
     )
     loaded = open_book(_paths(*paths), settings)
     # Only HTML shows timelines. Making them on demand would mean reading the notes again.
-    fits_html = loaded.book.cases.height <= files.MOST_CASES["html"]
+    fits_html = loaded.volumes.case_count <= files.MOST_CASES["html"]
     return Reconciliation(report_on(loaded, replace(settings, timeline=fits_html)))
 
 

@@ -9,32 +9,15 @@ from chargebook.rulebook import sentences
 from chargebook.rulebook.model import Rulebook
 from chargebook.rulebook.outcome import Outcome
 
+_STATES = {
+    Kind.EVENT: {True: "stands", False: "does not stand"},
+    Kind.DECISION: {True: "counts", False: "does not count"},
+    Kind.POSTING: {True: "in the match", False: "out of the match"},
+}
+
 
 def steps(book: Book, outcome: Outcome, claims: pl.DataFrame, rulebook: Rulebook) -> pl.DataFrame:
     """`case_no` and `step`, by date. `claims` are those that the results rest on."""
-
-    def table(
-        kind: Kind, rows: pl.DataFrame, read: pl.DataFrame, what: pl.Expr, on: pl.Expr, *states: str
-    ) -> pl.DataFrame:
-        judged = read.select("row_no", in_force=on)
-        in_force = pl.col("in_force")
-        state = (
-            pl.when(in_force.is_null())
-            .then(pl.lit("after the as-at date"))
-            .when(in_force)
-            .then(pl.lit(states[0]))
-            .otherwise(pl.lit(states[1]))
-        )
-        return rows.join(judged, on="row_no", how="left", maintain_order="left").select(
-            "case_no",
-            "date",
-            kind=pl.lit(kind.value),
-            id="id",
-            what=what,
-            state=state,
-            in_force=in_force.fill_null(False),
-        )
-
     read = outcome.read
     event = pl.format("{}, {}", "stage", pl.col("status").str.to_lowercase())
     decision = pl.format(
@@ -53,35 +36,29 @@ def steps(book: Book, outcome: Outcome, claims: pl.DataFrame, rulebook: Rulebook
         state="desk",
         in_force=True,
     )
+    stands, counts = pl.col("stands"), pl.col("counts")
     tables = [
-        table(
-            Kind.EVENT,
-            book.events,
-            read.events,
-            event,
-            pl.col("stands"),
-            "stands",
-            "does not stand",
+        _rows(Kind.EVENT, book.events, read.events.with_columns(in_force=stands), event),
+        _rows(
+            Kind.DECISION, book.decisions, read.decisions.with_columns(in_force=counts), decision
         ),
-        table(
-            Kind.DECISION,
-            book.decisions,
-            read.decisions,
-            decision,
-            pl.col("counts"),
-            "counts",
-            "does not count",
-        ),
-        table(
-            Kind.POSTING,
-            book.postings,
-            postings,
-            posting,
-            in_match,
-            "in the match",
-            "out of the match",
-        ),
+        _rows(Kind.POSTING, book.postings, postings.with_columns(in_force=in_match), posting),
         notes,
     ]
     ordered = pl.concat(tables).sort("date", maintain_order=True)
     return ordered.select("case_no", step=pl.struct(field.name for field in STEP.fields))
+
+
+def _rows(kind: Kind, rows: pl.DataFrame, read: pl.DataFrame, what: pl.Expr) -> pl.DataFrame:
+    """`read` has those of the rows that had happened."""
+    in_force = pl.col("in_force")
+    rows = rows.join(read["row_no", "in_force"], on="row_no", how="left", maintain_order="left")
+    return rows.select(
+        "case_no",
+        "date",
+        kind=pl.lit(kind.value),
+        id="id",
+        what=what,
+        state=in_force.replace_strict(_STATES[kind], default="after the as-at date"),
+        in_force=in_force.fill_null(False),
+    )

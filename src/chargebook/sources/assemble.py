@@ -13,6 +13,7 @@ from chargebook.book.errors import Problem
 from chargebook.book.tables import CASELESS, ORPHANS, PROBLEMS, ROW_COUNTS, Book, conform
 from chargebook.book.volumes import Volumes
 from chargebook.notes.privacy import mask_cards
+from chargebook.notes.reader import Progress, no_progress
 from chargebook.rulebook.model import Rulebook
 from chargebook.sources import filing
 from chargebook.sources.cells import Spelling, shown
@@ -91,7 +92,9 @@ def assemble(
     rulebook: Rulebook,
     spelling: Spelling,
     typed: Mapping[str, pl.DataFrame] | None = None,
+    *,
     spool: Spool | None = None,
+    progress: Progress = no_progress,
 ) -> Loaded:
     """Rows join their case by a `link` column where the source gives one, and else by its id.
 
@@ -99,8 +102,10 @@ def assemble(
     has the `id` and `case_no` of events and decisions that are no part of this book.
     """
     assembly = _Assembly(rulebook, spelling, dict(typed or {}), spool or Spool())
-    for name in REQUIRED:
+    for done, name in enumerate(REQUIRED):
+        progress("Checking tables", done, len(REQUIRED))
         assembly.add(name, [each for each in tables if each.name == name])
+    progress("Checking tables", len(REQUIRED), len(REQUIRED))
     # Cases that came ready with no events are those of a store, which has their events.
     if not typed or "events" in typed:
         assembly.report_stranded_cases()

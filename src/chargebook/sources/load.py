@@ -39,6 +39,7 @@ class Given:
 
 
 _NOTHING_MORE = Given()
+COUNTED_TWICE = "an earlier file has this case too; the totals count both"
 OWN = "tables"
 """The source of packs, tables and mapped exports, beside the processors' names."""
 Rulebooks = tuple[Rulebook, dict[str, Rulebook]]
@@ -61,11 +62,16 @@ def load(
     for_tables, for_processors = rulebooks_for(found, rulebook, {})
     if mapping:
         found.apply(mapping, for_processors.get("braintree", for_tables))
-    return assembled(found, paths, (for_tables, for_processors), spelling, given)
+    return assembled(found, paths, (for_tables, for_processors), spelling, given, progress)
 
 
 def assembled(
-    found: Sorted, paths: Sequence[Path], rulebooks: Rulebooks, spelling: Spelling, given: Given
+    found: Sorted,
+    paths: Sequence[Path],
+    rulebooks: Rulebooks,
+    spelling: Spelling,
+    given: Given,
+    progress: Progress = no_progress,
 ) -> Loaded:
     """Any mapping has been applied."""
     (for_tables, for_processors), mapping, problems = rulebooks, given.mapping, found.problems
@@ -88,7 +94,7 @@ def assembled(
             continue
         try:
             raws = with_events_cited(raws, for_tables) if mapping else raws
-            parts.append(assemble(raws, for_tables, spelling, spool=spool))
+            parts.append(assemble(raws, for_tables, spelling, spool=spool, progress=progress))
         except InputError as error:
             raise _refusal(paths, [*problems, *error.problems], parts) from error
         has_ledger = any(raw.name == "postings" and raw.source for raw in raws)
@@ -203,8 +209,6 @@ def _repeated_cases(parts: Sequence[Loaded], has_packs: bool) -> list[Problem]:
         return []
     cases = pl.concat(e.cases["source", "row", "case"] for part in parts for e in part.volumes)
     return [
-        Problem(
-            source, row, "an earlier file has this case too; the totals count both", "warning", case
-        )
+        Problem(source, row, COUNTED_TWICE, "warning", case)
         for source, row, case in cases.filter(~pl.col("case").is_first_distinct()).iter_rows()
     ]

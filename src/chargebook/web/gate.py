@@ -1,6 +1,5 @@
 """What every request passes before its body is read: where it comes from, and who sent it."""
 
-import ipaddress
 import logging
 import secrets
 import time
@@ -12,6 +11,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from chargebook.book.addresses import is_loopback
 from chargebook.book.errors import ChargebookError, NotAllowedError, NotSignedInError
 from chargebook.desk import access
 from chargebook.desk.access import Desk
@@ -33,13 +33,6 @@ _HEADERS = {
 }
 _SIGNS_OF_A_PROXY = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
 _log = logging.getLogger(__name__)
-
-
-def is_loopback(host: str | None) -> bool:
-    try:
-        return host == "localhost" or ipaddress.ip_address(host or "").is_loopback
-    except ValueError:
-        return False
 
 
 class Gate:

@@ -4,11 +4,11 @@ import socket
 
 import uvicorn
 
+from chargebook.book.addresses import is_loopback
 from chargebook.book.errors import ChargebookError
 from chargebook.desk import access
 from chargebook.desk.access import Desk
 from chargebook.web.app import build
-from chargebook.web.gate import is_loopback
 from chargebook.web.site import Site
 
 

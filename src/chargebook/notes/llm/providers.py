@@ -6,11 +6,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from types import ModuleType
 from typing import Any, Protocol
-from urllib.parse import urlsplit
 
 import anthropic
 import openai
 
+from chargebook.book.addresses import is_plain
 from chargebook.book.errors import ChargebookError
 from chargebook.notes.llm.rates import Tokens
 
@@ -49,7 +49,7 @@ def connect(name: str, url: str | None) -> Provider:
     vendor = vendor.lower()
     if vendor not in ("openai", "anthropic") or not model:
         raise ChargebookError("Name the language model as --llm openai:MODEL or anthropic:MODEL.")
-    if url and not _is_plain(url):
+    if url and not is_plain(url):
         raise ChargebookError(
             "--llm-url is an http or https address with no password or query, such as "
             f"http://127.0.0.1:8080/v1. Put any key in {KEY_VARIABLE}."
@@ -62,15 +62,6 @@ def connect(name: str, url: str | None) -> Provider:
     if not (key.isascii() and key.isprintable()):
         raise ChargebookError("The language model's key has a character that no key can have.")
     return (_OpenAI if vendor == "openai" else _Anthropic)(model, url, key)
-
-
-def _is_plain(url: str) -> bool:
-    try:
-        parts = urlsplit(url)
-        has_address = bool(parts.hostname) and parts.port != 0 and url.isprintable()
-    except ValueError:
-        return False
-    return has_address and parts.scheme in ("http", "https") and not ("@" in url or parts.query)
 
 
 class _OpenAI:

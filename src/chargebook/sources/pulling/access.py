@@ -1,11 +1,11 @@
 """Which account is read, at what address, and with which key."""
 
-import ipaddress
 import os
 import re
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
+from chargebook.book.addresses import is_loopback, is_plain
 from chargebook.book.errors import ChargebookError
 
 STRIPE = "https://api.stripe.com"
@@ -26,30 +26,13 @@ class Access:
 def access_to(api_base: str | None, account: str | None) -> Access:
     """A refusal never quotes what was given, which may be a key in the wrong place."""
     address = (api_base or STRIPE).rstrip("/").removesuffix("/v1")
-    if not _is_plain(address):
+    if not is_plain(address):
         raise PullError(f"--api-base is an address like {STRIPE}, with no password or query.")
-    if urlsplit(address).scheme == "http" and not is_loopback(address):
+    if urlsplit(address).scheme == "http" and not is_loopback(urlsplit(address).hostname):
         raise PullError("--api-base must be https unless it is on this machine: it gets the key.")
     if account is not None and not re.fullmatch(r"acct_\w+", account, re.ASCII):
         raise PullError("--account is a connected account's id, which starts with acct_.")
     return Access(_key(), address, account)
-
-
-def is_loopback(address: str) -> bool:
-    host = urlsplit(address).hostname or ""
-    try:
-        return host == "localhost" or ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return False
-
-
-def _is_plain(address: str) -> bool:
-    try:
-        parts = urlsplit(address)
-        has_host = bool(parts.hostname) and parts.port != 0 and address.isprintable()
-    except ValueError:
-        return False
-    return has_host and parts.scheme in ("http", "https") and not re.search(r"[@?#\\ ]", address)
 
 
 def _key() -> str:

@@ -7,13 +7,15 @@ from contextlib import suppress
 from dataclasses import dataclass
 from time import sleep
 from typing import Any
+from urllib.parse import urlsplit
 
 import requests
 import stripe
 import tenacity
 
+from chargebook.book.addresses import is_loopback
 from chargebook.sources.pulling import objects
-from chargebook.sources.pulling.access import Access, PullError, is_loopback
+from chargebook.sources.pulling.access import Access, PullError
 
 PAGE_SIZE = 100
 MOST_ATTEMPTS = 7
@@ -43,7 +45,7 @@ class Api:
         self._session = requests.Session()
         self._session.max_redirects = 0
         # A proxy would carry a plain request, and so the key, off this machine.
-        self._session.trust_env = not is_loopback(access.api_base)
+        self._session.trust_env = not is_loopback(urlsplit(access.api_base).hostname)
         self._session.hooks["response"].append(self._remember)
         self._client = stripe.StripeClient(
             access.key,
