@@ -61,7 +61,9 @@ def test_threads_each_get_their_own_file():
 
 def test_a_read_that_never_ends_is_refused(path, monkeypatch):
     monkeypatch.setattr(limits, "SPARE_UNPACKING_SECONDS", 1)
-    with pytest.raises(InputError, match="a: the time to unpack it is past the limit of 1 second"):
+    with pytest.raises(
+        InputError, match="a: the time that unpacking takes is past the limit of 1 second"
+    ):
         confined(hang, path, "a")
 
 

@@ -16,7 +16,7 @@ from tests.helpers import append, by_case, by_columns, edit, read_rows
 PACK = Path(__file__).with_name("pack.txt")
 TITLES = ["case", "desk", "text"]
 HEADER = ",".join(TITLES)
-FAR_CELLS = "delete any stray cell far from the table, or save the sheet as CSV"
+FAR_CELLS = "a stray cell far from the table can cause this, and CSV has no such limit"
 CAPPED = """
 import resource
 resource.setrlimit(resource.RLIMIT_DATA, (2**30, 2**30))
@@ -78,7 +78,7 @@ def test_files_that_would_fill_the_memory_are_refused_under_a_cap(monkeypatch):
     expected = {
         "line.csv": ", row 3: the line is past the limit of 16 MB",
         "vast.csv": ": the file is past the limit of 16,384 MB",
-        "far.xlsx": f": the memory to unpack it is past the limit of 2,050 MB; {FAR_CELLS}",
+        "far.xlsx": f": the memory that unpacking takes is past the limit of 2,050 MB; {FAR_CELLS}",
         "far.ods": f": a sheet's range is past the limit of 100,000,000 cells; {FAR_CELLS}",
         "bomb.xlsx": ": the workbook's unpacked size is past the limit of 64 MB",
         "short.csv": ": what its short rows leave out is past the limit of 100,000,000 cells",
@@ -102,7 +102,7 @@ def test_a_far_cell_with_only_a_format_takes_no_room(book):
 def test_a_repeated_cell_is_read_until_it_would_fill_the_memory(cli, book, monkeypatch):
     monkeypatch.setattr(limits, "SPARE_UNPACKING_BYTES", 256 * limits.MB)
     ods(book / "notes.ods", "x" * 1000, rows=10**6, columns=3)
-    assert "notes.ods: the memory to unpack it is past the limit of 257 MB" in reconciling(
+    assert "notes.ods: the memory that unpacking takes is past the limit of 257 MB" in reconciling(
         cli, book
     )
     ods(book / "notes.ods", "CB-9", rows=2, columns=3)

@@ -26,7 +26,9 @@ from chargebook.book import limits
 T = TypeVar("T")
 
 # `multiprocessing` would run the caller's script again, and a cluster's workers may not use it.
-_START = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
+_START = "; ".join(
+    ("import sys", "sys.path[:] = sys.argv[1:]", f"from {__name__} import serve", "serve()")
+)
 _AS_CSV = "save it as CSV"
 _LOOKS_A_SECOND = 100
 _MOST_IDLE_BYTES = 256 * limits.MB
@@ -48,11 +50,11 @@ def confined(
             return child.run(read, path.absolute(), size)
         except MemoryError as error:
             most = limits.most_unpacking_bytes(size)
-            what = "the memory to unpack it"
+            what = "the memory that unpacking takes"
             raise limits.past(source, what, most, "bytes", advice=advice) from error
         except TimeoutError as error:
             most = limits.most_unpacking_seconds(size)
-            what = "the time to unpack it"
+            what = "the time that unpacking takes"
             raise limits.past(source, what, most, "seconds", advice=advice) from error
 
 

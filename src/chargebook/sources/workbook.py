@@ -24,7 +24,7 @@ from chargebook.sources.layout import (
 
 _ALWAYS_UNPACKED_BYTES = 64 * limits.MB
 _ERROR_TYPE = re.compile(rb'(<(?:\w+:)?c\s[^<>]*?)\bt="e"')
-_FAR_CELLS = "delete any stray cell far from the table, or save the sheet as CSV"
+_FAR_CELLS = "a stray cell far from the table can cause this, and CSV has no such limit"
 
 
 def grids_of(path: Path, file: str) -> dict[str, pl.DataFrame]:
