@@ -83,3 +83,13 @@ def test_a_child_that_cannot_start_is_not_blamed_on_the_file(path, monkeypatch):
     monkeypatch.setattr(children, "_START", "import absent")
     with pytest.raises(OSError, match=f"{sys.executable} did not start: .*'absent'"):
         confined(named, path, "a")
+
+
+def test_the_child_runs_nothing_from_the_users_folder_and_ignores_start_up_noise(path, monkeypatch):
+    Path("signal.py").write_text("raise SystemExit")
+    Path("site").mkdir()
+    Path("site/sitecustomize.py").write_text("print('Welcome', end='', flush=True)")
+    monkeypatch.setenv("PYTHONPATH", str(Path("site").resolve()))
+    monkeypatch.setattr(sys, "path", ["", *sys.path])
+    children._close_idle()
+    assert confined(named, path, "a")[1] == "first"

@@ -135,3 +135,39 @@ def test_a_full_disk_is_named(book, monkeypatch):
     monkeypatch.setattr(tempfile, "TemporaryFile", full)
     with in_pieces(), pytest.raises(ChargebookError, match=r"No space left on device\. Set TMPDIR"):
         by_columns(book)
+
+
+def test_a_mark_that_is_settled_late_can_unsettle_the_signs(book):
+    filler = ["CR,15"] * 30
+    cells = ["DR,-100", *filler, "DR,1.250", *filler, 'CR,"2,50"']
+    rows = (
+        f"CB-1001;P-{n};2026-04-03;CB-FEE;{e.replace(',', ';', 1)}\n" for n, e in enumerate(cells)
+    )
+    (book / "postings.csv").write_text("case;posting;date;type;side;amount\n" + "".join(rows))
+    with in_pieces():
+        (problem,) = by_columns(book).problems
+    assert problem.row == 2 and "is negative" in problem.message
+
+
+@pytest.mark.parametrize("row", ['CB-1002,Desk,"two\nlines",a,b,c,d', "x^,Desk,Called."])
+def test_a_piece_may_start_with_any_row(book, row):
+    first = f"CB-1001,Desk,{'Called. ' * 60}"
+    (book / "notes.csv").write_text(f"case,desk,text\n{first}\n{row}\n")
+    require_same(book)
+
+
+@pytest.mark.parametrize("name", ["cases", "postings"])
+def test_a_file_that_changes_meanwhile_is_refused(book, name):
+    def rewrite(task, done, total):
+        if (task, done) == ("Checking tables", 0):
+            write_rows(book / f"{name}.csv", read_rows(book / f"{name}.csv")[:1])
+
+    with pytest.raises(InputError, match=rf"{name}\.csv: the file changed while it was being read"):
+        load([book], None, Spelling(), rewrite)
+
+
+@pytest.mark.parametrize(("separator", "amount"), [(",", ".5,00"), (";", "101;50"), (",", "1,820")])
+def test_an_amount_that_its_separator_splits_holds_its_case(book, separator, amount):
+    lines = ["case,posting,date,type,side,amount,ref", "CB-1001,P-1,2026-04-07,CB-DEBIT,DR,{},"]
+    (book / "postings.csv").write_text("\n".join(lines).replace(",", separator).format(amount))
+    assert by_case(by_columns(book))["CB-1001"]["verdict"] == "HELD"

@@ -12,8 +12,8 @@ _DIGITS = range(MOST_DIGITS + 1)
 _UNITS = pl.Series(
     [Decimal(1).scaleb(-each) for each in _DIGITS], dtype=pl.Decimal(38, MOST_DIGITS)
 )
-# What to keep of a text with four decimals: all but so many characters, or all.
 _CUTS = pl.Series([-5, -3, -2, -1, 99])
+"""For each number of digits, the `head` to keep of a text like `1249.5000`."""
 
 # Withdrawn from ISO 4217 lately enough to appear in open disputes.
 _WITHDRAWN = ("ANG", "BGN", "CUC", "HRK", "SLL", "ZWL")
@@ -51,7 +51,11 @@ def amount_text(minor: pl.Expr, digits: pl.Expr) -> pl.Expr:
 
 
 def amount_texts(amounts: pl.DataFrame, currencies: pl.Series) -> list[pl.Series]:
-    """Each column as text. A figure is written once where it is nought, or as in the one before."""
+    """Each column as text.
+
+    Most figures are nought, or the same as in the column before. So `texts` starts with a nought
+    for each number of digits and gains only the other figures, and `places` point into it.
+    """
     digits, columns = digits_in(currencies), []
     noughts = [str(Decimal(0).scaleb(-each)) for each in _DIGITS]
     texts, places = pl.Series(noughts), digits.cast(pl.UInt32)

@@ -1,5 +1,6 @@
 """Runs a reconciliation for a command, and turns what happens into output and an exit status."""
 
+import signal
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
@@ -30,6 +31,9 @@ class Rendering:
 
 
 def _run(places: Sequence[str], settings: Settings, rendering: Rendering) -> Report:
+    # Polars adds a handler to Python's, which stops its other threads with a printed panic.
+    with suppress(ValueError, TypeError):
+        signal.signal(signal.SIGINT, signal.getsignal(signal.SIGINT))
     output = rendering.output
     format_ = files.format_of(Path(output), rendering.format) if output else rendering.format
     _check_problems_file(rendering)

@@ -157,8 +157,8 @@ def _chosen(volumes: Volumes, names: Sequence[str]) -> Book:
         )
         unseen = {k: v for k, v in unseen.items() if k not in (*found["case"], *found["file"])}
         parts += [book.only(found["case_no"].to_list())] if found.height else []
-    for name in unseen.values():
-        raise ChargebookError(f"The book has no case {name!r}.")
+    if unseen:
+        raise ChargebookError(f"The book has no case {next(iter(unseen.values()))!r}.")
     return Book.concat(parts)
 
 

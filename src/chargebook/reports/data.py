@@ -2,14 +2,9 @@
 
 import json
 import re
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
-from queue import Full, Queue
 from typing import BinaryIO
 
 import polars as pl
-from polars.io.plugins import register_io_source
 
 from chargebook.book.money import to_decimal
 from chargebook.book.refusals import counted_by_check
@@ -62,36 +57,6 @@ def csv_bytes(table: pl.DataFrame, amounts: tuple[str, ...] = (), *, header: boo
         name for name, dtype in table.schema.items() if dtype == pl.String and name not in amounts
     ]
     return table.with_columns(inert_cell(pl.col(texts))).write_csv(include_header=header).encode()
-
-
-def write_parquet(report: Report, file: BinaryIO) -> None:
-    """Polars pulls batches on a thread of its own. They are made on this one, which has the
-    progress bars and receives Ctrl-C."""
-    handed: Queue[pl.DataFrame | None] = Queue(maxsize=1)
-
-    def batches(*_: object) -> Iterator[pl.DataFrame]:
-        while (batch := handed.get()) is not None:
-            yield batch
-
-    source = register_io_source(batches, schema=RESULTS)
-    with ThreadPoolExecutor(1) as pool:
-        writing = pool.submit(
-            lambda: source.sink_parquet(file, compression_level=1, statistics=False)
-        )
-
-        def hand(batch: pl.DataFrame | None) -> None:
-            while not writing.done():
-                with suppress(Full):
-                    return handed.put(batch, timeout=0.05)
-
-        try:
-            for results in report.results():
-                hand(results.select(*RESULTS))
-                if writing.done():
-                    break
-        finally:
-            hand(None)
-        writing.result()
 
 
 def jsonl_bytes(table: pl.DataFrame) -> bytes:

@@ -11,6 +11,7 @@ from typing import BinaryIO
 
 from chargebook.book.errors import OutputError
 from chargebook.reports import data
+from chargebook.reports.parquet import write_parquet
 from chargebook.reports.report import Report
 
 FORMATS = ("jsonl", "json", "csv", "parquet", "xlsx", "html")
@@ -51,7 +52,7 @@ def write(report: Report, format_: str, file: BinaryIO) -> None:
 
             write_html(report, file)
         case "parquet":
-            data.write_parquet(report, file)
+            write_parquet(report, file)
         case _:
             {"jsonl": data.write_jsonl, "json": data.write_json, "csv": data.write_csv}[format_](
                 report, file

@@ -5,12 +5,13 @@ import polars as pl
 
 
 def _places(cases: pl.DataFrame, rows: pl.DataFrame) -> pl.Series:
-    return rows["case_no"] - (cases["case_no"][0] if cases.height else 0)
+    first = cases["case_no"][0] if cases.height else 0
+    return rows["case_no"] - first if first else rows["case_no"]
 
 
 def of_case(cases: pl.DataFrame, rows: pl.DataFrame, column: str) -> pl.Series:
     """A case's column beside each of its rows."""
-    return cases[column].gather(_places(cases, rows))
+    return cases[column][_places(cases, rows)]
 
 
 def totals(cases: pl.DataFrame, rows: pl.DataFrame, **values: pl.Expr) -> list[pl.Series]:
@@ -31,8 +32,7 @@ def spread(cases: pl.DataFrame, rows: pl.DataFrame, column: str) -> pl.Series:
 def _row_of_each(cases: pl.DataFrame, rows: pl.DataFrame) -> pl.Series:
     found = np.full(cases.height, -1, np.int64)
     found[_places(cases, rows).to_numpy()] = np.arange(rows.height)
-    places = pl.Series(found)
-    return places.set(places < 0, None)
+    return pl.Series(found).scatter(np.flatnonzero(found < 0), None)
 
 
 def gather(cases: pl.DataFrame, **members: pl.DataFrame) -> pl.DataFrame:
@@ -61,6 +61,11 @@ def copy_for(trials: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFrame:
     places = np.arange(counts.sum()) + np.repeat(ends - counts.cumsum(), counts)
     trial_numbers = pl.Series(np.repeat(trials["trial_no"].to_numpy(), counts))
     return rows[pl.Series(places)].with_columns(case_no=trial_numbers)
+
+
+def opening(numbers: pl.Series) -> pl.Series:
+    """Whether each number differs from the one before it."""
+    return pl.Series(np.diff(numbers.to_numpy(), prepend=-1) != 0)
 
 
 def of_cases_with(rows: pl.DataFrame, others: pl.DataFrame) -> pl.Series:

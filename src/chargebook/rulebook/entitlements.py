@@ -3,7 +3,7 @@
 import polars as pl
 
 from chargebook.rulebook import schedules
-from chargebook.rulebook.by_case import of_case, of_cases_with
+from chargebook.rulebook.by_case import of_case, of_cases_with, opening
 from chargebook.rulebook.model import Entitlement, Rulebook
 from chargebook.rulebook.readings import Rows, cited
 
@@ -34,7 +34,7 @@ def entitlements(read: Rows, rulebook: Rulebook) -> pl.DataFrame:
 
 
 def _first_of_case(numbers: pl.Series) -> pl.Series:
-    return numbers.diff().ne_missing(0) if numbers.is_sorted() else numbers.is_first_distinct()
+    return opening(numbers) if numbers.is_sorted() else numbers.is_first_distinct()
 
 
 def _earning_rows(read: Rows, rule: Entitlement) -> pl.DataFrame:

@@ -13,6 +13,8 @@ from chargebook.rulebook.model import Rulebook
 from chargebook.rulebook.readings import Rows
 
 _SLOT = ["case_no", "type", "currency"]
+_A_TYPE, _APART, _A_CASE = 2**10, 2**25, 2**26
+"""Steps in a slot's number, each with room for all that is below it."""
 _OF_ITS_ENTITLEMENT = ("due", "is_credit", "earned_by", "is_unpriced", "is_assumed")
 _LINE = [
     *(*_SLOT, "posting", "date", "amount", "expected", "posted", "flag_no", "earned_by"),
@@ -38,8 +40,9 @@ def _queued(rows: pl.DataFrame, rulebook: Rulebook, waits: pl.Expr | bool = True
     Integers and one sort cost far less than a window on text.
     """
     types = rows["type"].cast(pl.Enum(rulebook.posting_types)).to_physical().cast(pl.Int64)
-    slot = pl.col("case_no").cast(pl.Int64) * 2**26 + types * 2**10 + _codes(rows["currency"])
-    rows = rows.with_columns(slot=pl.when(waits).then(slot).otherwise(slot + 2**25))
+    cases = pl.col("case_no").cast(pl.Int64)
+    slot = cases * _A_CASE + types * _A_TYPE + _codes(rows["currency"])
+    rows = rows.with_columns(slot=pl.when(waits).then(slot).otherwise(slot + _APART))
     slots, places = rows["slot"].to_numpy(), np.arange(rows.height)
     order = slots.argsort(kind="stable")
     opened_at = np.maximum.accumulate(places * (np.diff(slots[order], prepend=-1) != 0))

@@ -6,7 +6,7 @@ import polars as pl
 
 from chargebook.book.results import FLAGS, MISSING_DEBIT, RANKED, RECONCILED, UNPOSTED
 from chargebook.rulebook import matching, readings
-from chargebook.rulebook.by_case import gather, of_case, spread, totals
+from chargebook.rulebook.by_case import gather, of_case, opening, spread, totals
 from chargebook.rulebook.model import Rulebook
 from chargebook.rulebook.readings import Rows
 
@@ -45,7 +45,7 @@ def decide(rows: Rows, claims: pl.DataFrame, rulebook: Rulebook) -> Outcome:
         reversed=read.postings["case_no", "id"].filter(read.postings["reversed"]),
         exceptions=lines[raised, ["case_no", "flag"]],
     )
-    worst = raised.filter(lines["case_no"].gather(raised).diff().ne_missing(0))
+    worst = raised.filter(opening(lines["case_no"][raised]))
     candidate = spread(cases, lines[worst, ["case_no", "flag"]], "flag")
     cases = cases.with_columns(candidate=candidate.fill_null(RECONCILED))
     # Where the register's amount could not be read there is no gap to state, least of all zero.
@@ -66,4 +66,4 @@ def _raised(lines: pl.DataFrame) -> pl.Series:
         lines.select("flag_no", key=key).with_row_index().filter(pl.col("flag_no") < len(RANKED))
     )
     raised = raised.sort("key", maintain_order=True)
-    return raised["index"].filter(raised["key"].diff().ne_missing(0))
+    return raised["index"].filter(opening(raised["key"]))

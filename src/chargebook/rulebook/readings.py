@@ -19,6 +19,7 @@ _MAKES_TRUE = {
     Effect.REVERSED.value: True,
 }
 SUBJECT = ["case_no", "kind", "row_no"]
+_UNNOTED = {"noted": pl.lit(None, pl.Boolean), "noted_on": pl.lit(None, pl.Date)}
 _ROW = pl.col("case_no").cast(pl.Int64) * 2**32 + pl.col("row_no")
 
 
@@ -80,11 +81,8 @@ def take(rows: Rows, claims: pl.DataFrame | None, rulebook: Rulebook) -> Rows:
     changes = None if claims is None or claims.is_empty() else _changes(claims)
 
     def noted(table: pl.DataFrame, kind: Kind) -> pl.DataFrame:
-        if changes is None:
-            return table.with_columns(
-                noted=pl.lit(None, pl.Boolean), noted_on=pl.lit(None, pl.Date)
-            )
-        mine = changes.filter(kind=kind.value)
+        if changes is None or (mine := changes.filter(kind=kind.value)).is_empty():
+            return table.with_columns(**_UNNOTED)
         places = places_in(mine.select(_ROW), table.select(_ROW))
         return table.with_columns(mine[each].gather(places) for each in ("noted", "noted_on"))
 
@@ -115,9 +113,12 @@ def take(rows: Rows, claims: pl.DataFrame | None, rulebook: Rulebook) -> Rows:
 
 
 def _is_cited(postings: pl.DataFrame, reversals: pl.DataFrame) -> pl.Series:
+    is_cited = pl.Series([False]).new_from_index(0, postings.height)
+    if reversals.is_empty():
+        return is_cited
     near = of_cases_with(postings, reversals).arg_true()
     places = place_cited(reversals, "ref", postings[near, ["case_no", "id"]]).drop_nulls()
-    return pl.repeat(False, postings.height, eager=True).scatter(near.gather(places), True)
+    return is_cited.scatter(near.gather(places), True)
 
 
 def _counts_early(rulebook: Rulebook) -> pl.Expr:

@@ -29,6 +29,7 @@ T = TypeVar("T")
 _START = "; ".join(
     ("import sys", "sys.path[:] = sys.argv[1:]", f"from {__name__} import serve", "serve()")
 )
+_READY = b"chargebook is ready\n"
 _AS_CSV = "save it as CSV"
 _LOOKS_A_SECOND = 100
 _MOST_IDLE_BYTES = 256 * limits.MB
@@ -47,7 +48,7 @@ def confined(
     size = path.stat().st_size
     with _borrowed() as child:
         try:
-            return child.run(read, path.absolute(), size)
+            return child.run(read, path.resolve(), size)
         except MemoryError as error:
             most = limits.most_unpacking_bytes(size)
             what = "the memory that unpacking takes"
@@ -58,11 +59,16 @@ def confined(
             raise limits.past(source, what, most, "seconds", advice=advice) from error
 
 
+def _import_path() -> list[str]:
+    """Without the working folder, whose files are the user's data."""
+    return [*filter(os.path.isabs, map(str, sys.path)), str(Path(limits.__file__).parents[2])]
+
+
 class _Child:
     def __init__(self) -> None:
         with ExitStack() as held:
             self._said = held.enter_context(tempfile.TemporaryFile())
-            command = [sys.executable, "-c", _START, *map(str, sys.path)]
+            command = [sys.executable, "-c", _START, *_import_path()]
             started = held.enter_context(
                 subprocess.Popen(
                     command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=self._said
@@ -73,6 +79,9 @@ class _Child:
             self._requests = cast(IO[bytes], started.stdin)
             self._replies = cast(IO[bytes], started.stdout)
             try:
+                # Python's own start-up may have printed something first.
+                while self._replies.readline() not in (_READY, b""):
+                    pass
                 # In a virtual environment on Windows, what was started is only a launcher.
                 self._process = psutil.Process(pickle.load(self._replies))
             except (EOFError, pickle.UnpicklingError) as error:
@@ -159,6 +168,8 @@ def serve() -> None:
     """The child's whole life, which ends when its parent closes the pipe."""
     # Ctrl-C reaches both processes, and must not look like a damaged file.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    sys.stdout.flush()
+    sys.stdout.buffer.write(b"\n" + _READY)
     _send(os.getpid(), sys.stdout.buffer)
     while True:
         read, path = pickle.load(sys.stdin.buffer)

@@ -1,5 +1,6 @@
 """CSV, with any of the usual separators."""
 
+import codecs
 import csv
 import io
 import re
@@ -66,7 +67,11 @@ def _pieces(
 
 
 def _whole_records(texts: Iterable[str], separator: str, header: Header) -> Iterator[_Stretch]:
-    """Cuts the stretches again, so that none ends inside a quoted cell."""
+    """Cuts the stretches again, so that none ends inside a quoted cell.
+
+    One whose quotation marks are in order ends where a record does. Any other takes the rest of
+    its last record from the next.
+    """
     left, is_quoted_well = "", True
     for text in texts:
         if left and is_quoted_well:
@@ -81,7 +86,8 @@ def _whole_records(texts: Iterable[str], separator: str, header: Header) -> Iter
 
 
 def _end_of_records(text: str, least: int, separator: str, header: Header) -> int:
-    """Where the record ends that is under way at `least`."""
+    """Where the record ends that is under way at `least`: at the first line's end with no
+    quotation mark left open or, if the marks are out of order, where the parser ends it."""
     end, is_open = least, text.count('"', 0, least) % 2 == 1
     while is_open and end < min(len(text), least + _LONG):
         start, end = end, text.find("\n", end) + 1 or len(text)
@@ -99,7 +105,8 @@ def _piece(
     number, (text, is_quoted_well) = numbered
     _require_filled(text, header, source)
     # Polars passes over empty lines at the start.
-    empty = len(text) - len(text := text.lstrip("\n"))
+    length, text = len(text), text.lstrip("\n")
+    empty = length - len(text)
     above = 0 if number else header.row - empty
     body = _quickly(text, separator, header, above) if is_quoted_well and text else None
     is_bare = body is not None and not any(
@@ -136,11 +143,13 @@ def _quickly(text: str, separator: str, header: Header, above: int) -> pl.DataFr
     if width > header.width + _MANY_COLUMNS:
         return None
     body = pl.read_csv(
-        text.encode(),
+        # The mark keeps Polars from taking a row that starts with `x^` for compressed data.
+        codecs.BOM_UTF8 + text.encode(),
         has_header=False,
         separator=separator,
         schema={str(index): pl.String for index in range(width)},
         missing_columns="insert",
+        extra_columns="ignore",
         truncate_ragged_lines=True,
     )
     body = body.slice(above).rechunk()
@@ -148,11 +157,21 @@ def _quickly(text: str, separator: str, header: Header, above: int) -> pl.DataFr
         body[:, e].str.contains("\n", literal=True).any() for e in _one_line(header)
     ):
         return None
-    for index in _amounts(header) * (separator == ","):
-        whole = body[:, index : index + 2].filter(~pl.nth(0).str.contains(".", literal=True))
-        if whole.select(_is_split_amount(0).any()).item():
-            return None
+    if _may_split_amounts(body, header) and _may_have_long_rows(text, separator, header):
+        return None
     return body.with_columns(fault=pl.lit(None, pl.String))
+
+
+def _may_split_amounts(body: pl.DataFrame, header: Header) -> bool:
+    starts_with_digit = pl.nth(1).is_between(pl.lit("0"), pl.lit(":"))
+    pairs = (body[:, index : index + 2].filter(starts_with_digit) for index in _amounts(header))
+    return any(each.select(_is_split_amount(0).any()).item() for each in pairs)
+
+
+def _may_have_long_rows(text: str, separator: str, header: Header) -> bool:
+    mark = pl.escape_regex(separator)
+    is_long = rf'"|(?m)^(?:[^{mark}\n]*{mark}){{{len(header.titles)}}}'
+    return len(header.titles) > _MANY_COLUMNS or pl.Series([text]).str.contains(is_long).item()
 
 
 def _carefully(text: str, separator: str, header: Header, above: int) -> pl.DataFrame:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -22,6 +21,7 @@ from chargebook.sources.text import (
     require_fit_size,
     stretches,
     unreadable,
+    version_of,
 )
 
 READ = {"", ".txt", ".csv", ".tsv", ".tab", ".psv", ".dat", ".parquet", ".pq", *JSON}
@@ -64,6 +64,7 @@ def read(path: Path, layouts: Sequence[Layout], *, lazily: bool = False) -> Iter
     source = legible(path)
     try:
         require_fit_size(path)
+        version = version_of(path)
         with path.open("rb") as file:
             start = file.read(4)
         if start in WORKBOOK_STARTS:
@@ -77,11 +78,9 @@ def read(path: Path, layouts: Sequence[Layout], *, lazily: bool = False) -> Iter
         elif is_pack(top):
             yield parse_pack(read_text(path), source)
         else:
-            texts = partial(stretches, path, source)
+            texts = partial(stretches, path, source, version)
             raw = read_delimited(top, texts, source, [path.stem], layouts)
-            yield (
-                raw if not raw or (lazily and raw.name in TABLES) else replace(raw, cells=raw.cells)
-            )
+            yield raw if raw is None or (lazily and raw.name in TABLES) else raw.read()
     except OSError as error:
         yield unreadable(source, error)
     except InputError as error:

@@ -3,9 +3,10 @@
 import hashlib
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import islice
+from typing import Self
 
 import polars as pl
 
@@ -150,6 +151,10 @@ class RawTable:
     @property
     def is_unread(self) -> bool:
         return callable(vars(self)["given"])
+
+    def read(self) -> Self:
+        """With all its cells in memory."""
+        return replace(self, cells=pl.concat(self.pieces()))
 
     def pieces(self) -> Iterator[pl.DataFrame]:
         """At least one."""

@@ -60,7 +60,8 @@ class File:
 
     def finish(self, clues: Clues | None) -> None:
         self._type_lost(clues)
-        if self._habits.were_overturned():
+        # Evidence only grows, so this ends.
+        while self._habits.were_overturned():
             self.type_rows()
             self._type_lost(clues)
 

@@ -13,6 +13,7 @@ from chargebook.book.errors import InputError, Problem
 JSON = {".json", ".jsonl", ".ndjson"}
 STRETCH_BYTES = 8 * limits.MB
 _PROBE_BYTES = 65_536
+Version = tuple[int, int]
 _BASE: ContextVar[Path | None] = ContextVar("base", default=None)
 
 
@@ -30,14 +31,26 @@ def read_top(path: Path) -> str:
         return decoded(_stretch(file, 4 * _PROBE_BYTES))
 
 
-def stretches(path: Path, source: str) -> Iterator[str]:
-    """The text of a file whose top has been read, in stretches of whole lines."""
+def stretches(path: Path, source: str, version: Version) -> Iterator[str]:
+    """The text of a file whose top was read at that `version`, in stretches of whole lines."""
     try:
         with path.open("rb") as file:
             while data := _stretch(file, STRETCH_BYTES):
+                _require_unchanged(path, source, version)
                 yield decoded(data)
+        _require_unchanged(path, source, version)
     except OSError as error:
         raise InputError([unreadable(source, error)]) from error
+
+
+def version_of(path: Path) -> Version:
+    found = path.stat()
+    return found.st_size, found.st_mtime_ns
+
+
+def _require_unchanged(path: Path, source: str, version: Version) -> None:
+    if version_of(path) != version:
+        raise InputError([Problem(source, None, "the file changed while it was being read")])
 
 
 def _stretch(file: BinaryIO, size: int) -> bytes:
