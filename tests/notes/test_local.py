@@ -1,5 +1,7 @@
 import os
 import shutil
+from concurrent.futures import ThreadPoolExecutor
+from threading import Barrier
 
 import polars as pl
 import pytest
@@ -7,7 +9,10 @@ import pytest
 import chargebook
 from chargebook.book.claims import CLAIMS
 from chargebook.notes import base_model, local
+from chargebook.notes.masking import mask
 from chargebook.notes.network import Network
+from chargebook.pipeline.run import open_book
+from chargebook.pipeline.settings import Settings
 from tests.helpers import edit, with_note
 
 pytestmark = pytest.mark.usefixtures("model")
@@ -80,6 +85,19 @@ def test_a_notes_reading_does_not_depend_on_the_rest_of_the_book(book, monkeypat
     together = chargebook.reconcile(book, cache=False).cases
     monkeypatch.setattr(local, "_CHUNK_NOTES", 1)
     assert chargebook.reconcile(book, cache=False).cases.equals(together)
+
+
+def test_threads_that_share_a_reader_read_each_text_once(book, cache_dir):
+    texts = mask(open_book([book], Settings()).book).texts()
+    alone = local.LocalReader(cache_dir, cache=False).find(texts).sort("key")
+    shared, together = local.LocalReader(cache_dir, cache=False), Barrier(4)
+
+    def find(_):
+        together.wait()
+        return shared.find(texts).sort("key")
+
+    with ThreadPoolExecutor(4) as pool:
+        assert all(each.equals(alone) for each in pool.map(find, range(4)))
 
 
 def test_a_claim_has_no_field_for_money():

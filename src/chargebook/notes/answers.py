@@ -8,7 +8,7 @@ import numpy as np
 from chargebook.book.claims import DESCRIPTION, Effect
 from chargebook.notes.encoding import Window
 from chargebook.notes.findings import Finding, finding
-from chargebook.notes.network import Answer
+from chargebook.notes.heads import Answer
 
 FAINTEST = 0.004
 """Readings less likely than this are not reported."""

@@ -17,6 +17,7 @@ WINDOW_TOKENS = 128
 """The base model tells relative positions apart exactly up to this distance."""
 NUMBERS = 4
 """Rows of one kind take turns at this many embeddings."""
+NEARNESS_FEATURES = 4
 PLACEHOLDERS = (
     *(masking.DATE, masking.AMOUNT, masking.THIS_CASE, masking.OTHER_CASE, masking.REFERENCE),
     *(masking.subject_placeholder(kind, number) for kind in Kind for number in range(NUMBERS)),

@@ -1,9 +1,12 @@
 """The default reader: a fine-tuned encoder on this machine. No note leaves it."""
 
 import hashlib
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
+from threading import Lock
+from zipfile import BadZipFile
 
 import polars as pl
 
@@ -11,16 +14,16 @@ from chargebook.book.calendar import DateOrder
 from chargebook.book.claims import Suspicion
 from chargebook.book.errors import ModelUnavailableError
 from chargebook.book.tables import Book
-from chargebook.notes import base_model, language, unmasking, weights
+from chargebook.notes import base_model, language, thinning, unmasking, weights
 from chargebook.notes.answers import findings
 from chargebook.notes.cache import Cache
 from chargebook.notes.encoding import Encoder
-from chargebook.notes.findings import ENTRIES, entries, unread
+from chargebook.notes.findings import ENTRIES, FINDINGS, Finding, unread
 from chargebook.notes.masking import fill
 from chargebook.notes.network import Network, exits_of
 from chargebook.notes.reader import Progress, no_progress
 
-_REVISION = 2
+_REVISION = 3
 """Raised when masked text would give other findings under the same weights and settings."""
 _CHUNK_NOTES = 2048
 
@@ -41,23 +44,31 @@ class LocalReader:
         try:
             self._exits = exits_of(trained)
             self._vocabulary = (trained / weights.VOCABULARY).read_text(encoding="utf-8")
-            identity = repr((_REVISION, weights.version(trained), self._exits, self._vocabulary))
-        except (OSError, ValueError, LookupError, TypeError) as error:
+            version = weights.version(trained)
+            self._thinned = thinning.find(trained, version)
+            blocks = self._thinned and weights.digest(self._thinned)
+            identity = repr((_REVISION, version, blocks, self._exits, self._vocabulary))
+        except (OSError, ValueError, LookupError, TypeError, EOFError, BadZipFile) as error:
             raise ModelUnavailableError(
                 f"{trained} is not a reader as `chargebook train` writes one: {error}"
             ) from error
         self.version = hashlib.sha256(identity.encode()).hexdigest()[:16]
         self._cache = Cache(cache_dir / f"claims-{self.version}" if cache else None, ENTRIES)
+        self._lock = Lock()
 
     def read(self, book: Book) -> pl.DataFrame:
         return unmasking.claims(book, self.find, self._date_order)
 
     def find(self, texts: pl.DataFrame) -> pl.DataFrame:
-        self._learn(self._cache.lacking(texts))
-        return self._cache.get(texts)
+        """Threads take turns, so no text is read twice. One reading already fills the cores."""
+        with self._lock:
+            self._learn(self._cache.lacking(texts))
+            return self._cache.get(texts)
 
     def prepare(self) -> None:
-        _ = self._model
+        with self._lock:
+            _, network = self._model
+            network.load()
 
     @cached_property
     def _model(self) -> tuple[Encoder, Network]:
@@ -66,27 +77,45 @@ class LocalReader:
         folder = weights.prepared(self._trained, self._cache_dir, self._model_dir)
         encoder = Encoder(folder / base_model.TOKENIZER)
         self._progress(task, 1, 1)
-        return encoder, Network(weights.SHIPPED / weights.GRAPH, folder, self._exits)
+        return encoder, Network(weights.SHIPPED / weights.GRAPH, folder, self._exits, self._thinned)
 
     def _learn(self, texts: pl.DataFrame) -> None:
         """Reads new texts into the cache by chunks, so that an interrupted run keeps its work."""
         # Like lengths together make full batches.
         texts = texts.sort(pl.col("skeleton").str.len_bytes(), maintain_order=True)
         for number, chunk in enumerate(texts.iter_slices(_CHUNK_NOTES)):
-            encoder, network = self._model
-            skeletons = chunk["skeleton"].to_list()
-            windows = encoder.windows(list(map(fill, skeletons, chunk["placeholders"])))
-            answers = {}
-            for position, answer in network.answer(windows):
-                answers[position] = answer
-                done = number * _CHUNK_NOTES + len(answers) * chunk.height // len(windows)
-                self._progress("Reading notes", done, texts.height)
-            by_note = defaultdict(list)
-            for position, window in enumerate(windows):
-                by_note[window.note].append((window, answers[position]))
-            found = [findings(skeleton, by_note[note]) for note, skeleton in enumerate(skeletons)]
-            vocabulary = set(self._vocabulary.split())
-            for each, skeleton in zip(found, skeletons, strict=True):
-                if language.is_foreign(skeleton, vocabulary):
-                    each += unread(skeleton, Suspicion.LANGUAGE)
-            self._cache.add(entries(chunk["key"], found))
+            found = {}
+            for note, each in self._findings(chunk):
+                found[note] = each
+                self._progress("Reading notes", number * _CHUNK_NOTES + len(found), texts.height)
+            self._cache.add(_entries(chunk["key"], found))
+
+    def _findings(self, texts: pl.DataFrame) -> Iterator[tuple[int, list[Finding]]]:
+        """Each note's, as soon as it is answered, while the network goes on with the rest."""
+        encoder, network = self._model
+        vocabulary = set(self._vocabulary.split())
+        skeletons = texts["skeleton"].to_list()
+        windows = encoder.windows(list(map(fill, skeletons, texts["placeholders"])))
+        wanted, answered = Counter(each.note for each in windows), defaultdict(list)
+        for position, answer in network.answer(windows):
+            note = windows[position].note
+            answered[note].append((position, answer))
+            if len(answered[note]) == wanted[note]:
+                in_order = [(windows[at], each) for at, each in sorted(answered.pop(note))]
+                found = findings(skeletons[note], in_order)
+                if language.is_foreign(skeletons[note], vocabulary):
+                    found += unread(skeletons[note], Suspicion.LANGUAGE)
+                yield note, found
+
+
+def _entries(keys: pl.Series, found: dict[int, list[Finding]]) -> pl.DataFrame:
+    """From one flat table, since Polars is slow to build a nested one from Python's lists."""
+    flat = pl.DataFrame([row for each in found.values() for row in each], FINDINGS, orient="row")
+    notes = pl.Series("note", [note for note, each in found.items() for _ in each], pl.UInt32)
+    nested = pl.DataFrame([notes, flat.to_struct("findings")]).group_by("note").agg("findings")
+    return (
+        pl.DataFrame({"key": keys})
+        .with_row_index("note")
+        .join(nested, on="note", how="left", maintain_order="left")
+        .select("key", pl.col("findings").fill_null(pl.lit([], ENTRIES["findings"])))
+    )

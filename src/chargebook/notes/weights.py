@@ -18,7 +18,11 @@ VOCABULARY, REHEARSAL = "vocabulary.txt", "rehearsal.tsv"
 
 
 def version(trained: Path) -> str:
-    with (trained / DIFFERENCE).open("rb") as file:
+    return digest(trained / DIFFERENCE)
+
+
+def digest(path: Path) -> str:
+    with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()[:16]
 
 
