@@ -28,6 +28,7 @@ score: $(READY)
 
 model: $(TRAINING_READY)
 	.venv-train/bin/python -m training
+	.venv-train/bin/python -m training.thin
 
 audit-model: $(READY)
 	$(BIN)/python -m training.requests

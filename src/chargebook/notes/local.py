@@ -18,7 +18,7 @@ from chargebook.notes import base_model, language, thinning, unmasking, weights
 from chargebook.notes.answers import findings
 from chargebook.notes.cache import Cache
 from chargebook.notes.encoding import Encoder
-from chargebook.notes.findings import ENTRIES, FINDINGS, Finding, unread
+from chargebook.notes.findings import ENTRIES, Finding, entries, unread
 from chargebook.notes.masking import fill
 from chargebook.notes.network import Network, exits_of
 from chargebook.notes.reader import Progress, no_progress
@@ -88,7 +88,7 @@ class LocalReader:
             for note, each in self._findings(chunk):
                 found[note] = each
                 self._progress("Reading notes", number * _CHUNK_NOTES + len(found), texts.height)
-            self._cache.add(_entries(chunk["key"], found))
+            self._cache.add(entries(chunk["key"], [found[n] for n in range(chunk.height)]))
 
     def _findings(self, texts: pl.DataFrame) -> Iterator[tuple[int, list[Finding]]]:
         """Each note's, as soon as it is answered, while the network goes on with the rest."""
@@ -106,16 +106,3 @@ class LocalReader:
                 if language.is_foreign(skeletons[note], vocabulary):
                     found += unread(skeletons[note], Suspicion.LANGUAGE)
                 yield note, found
-
-
-def _entries(keys: pl.Series, found: dict[int, list[Finding]]) -> pl.DataFrame:
-    """From one flat table, since Polars is slow to build a nested one from Python's lists."""
-    flat = pl.DataFrame([row for each in found.values() for row in each], FINDINGS, orient="row")
-    notes = pl.Series("note", [note for note, each in found.items() for _ in each], pl.UInt32)
-    nested = pl.DataFrame([notes, flat.to_struct("findings")]).group_by("note").agg("findings")
-    return (
-        pl.DataFrame({"key": keys})
-        .with_row_index("note")
-        .join(nested, on="note", how="left", maintain_order="left")
-        .select("key", pl.col("findings").fill_null(pl.lit([], ENTRIES["findings"])))
-    )

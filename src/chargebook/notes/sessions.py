@@ -13,6 +13,10 @@ import numpy as np
 
 from chargebook.notes.base_model import Floats
 
+# ONNX Runtime reports its use to its maker unless this is set before it is imported. It is set now
+# because the environment may not change while other threads of a run are reading it.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
 HEADS_GRAPH = "heads.onnx"
 Run = Callable[[Mapping[str, Any]], list[Floats]]
 """From a graph's inputs to its outputs. Several threads may call it at once."""
@@ -25,8 +29,6 @@ _FLOAT = 1
 
 def session(graph: Path, weights: Mapping[str, Floats]) -> Run:
     """A run uses only the thread that calls it."""
-    # ONNX Runtime reports its use to its maker unless this is set before it is imported.
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import onnxruntime
 
     onnxruntime.disable_telemetry_events()
