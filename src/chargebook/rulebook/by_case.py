@@ -26,13 +26,14 @@ def totals(cases: pl.DataFrame, rows: pl.DataFrame, **values: pl.Expr) -> list[p
 
 def spread(cases: pl.DataFrame, rows: pl.DataFrame, column: str) -> pl.Series:
     """For each case, the column of its only row, or null."""
-    return rows[column].gather(_row_of_each(cases, rows))
+    return rows[column].extend_constant(None, 1).rechunk()[_row_of_each(cases, rows)]
 
 
 def _row_of_each(cases: pl.DataFrame, rows: pl.DataFrame) -> pl.Series:
-    found = np.full(cases.height, -1, np.int64)
+    """For a case with none, the place after the last."""
+    found = np.full(cases.height, rows.height, np.uint32)
     found[_places(cases, rows).to_numpy()] = np.arange(rows.height)
-    return pl.Series(found).scatter(np.flatnonzero(found < 0), None)
+    return pl.Series(found)
 
 
 def gather(cases: pl.DataFrame, **members: pl.DataFrame) -> pl.DataFrame:
@@ -47,7 +48,7 @@ def gather(cases: pl.DataFrame, **members: pl.DataFrame) -> pl.DataFrame:
         else:
             none = rows.drop("case_no").to_series().clear().implode()
             with_none = pl.concat([lists[name], none]).rechunk()
-            columns.append(with_none.gather(_row_of_each(cases, lists).fill_null(lists.height)))
+            columns.append(with_none[_row_of_each(cases, lists)])
     return cases.with_columns(columns)
 
 

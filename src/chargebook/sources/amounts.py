@@ -56,7 +56,8 @@ def parse_amounts(
         (texts, currencies), places = distinct(texts, currencies)
     frame = pl.DataFrame({"text": texts, "currency": currencies, "digits": digits_in(currencies)})
     if places is None:
-        habits.see(texts.name, ["point"] * texts.str.contains(".", literal=True).any())
+        has_point = (e.str.contains(".", literal=True).any() for e in (texts.head(), texts))
+        habits.see(texts.name, ["point"] * any(has_point))
         frame = frame.with_columns(plain="text", fault=pl.lit(None, pl.String))
     else:
         frame = frame.hstack(_split(texts))

@@ -163,8 +163,12 @@ def _quickly(text: str, separator: str, header: Header, above: int) -> pl.DataFr
 
 
 def _may_split_amounts(body: pl.DataFrame, header: Header) -> bool:
-    starts_with_digit = pl.nth(1).is_between(pl.lit("0"), pl.lit(":"))
-    pairs = (body[:, index : index + 2].filter(starts_with_digit) for index in _amounts(header))
+    # These tests are far quicker than the patterns, and leave few rows for them.
+    start_is_digit, rest_is_digit = (
+        pl.nth(each).is_between(pl.lit("0"), pl.lit(":")) for each in (0, 1)
+    )
+    is_whole = ~start_is_digit | ~pl.nth(0).str.contains(".", literal=True)
+    pairs = (body[:, at : at + 2].filter(rest_is_digit).filter(is_whole) for at in _amounts(header))
     return any(each.select(_is_split_amount(0).any()).item() for each in pairs)
 
 
