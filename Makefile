@@ -21,7 +21,7 @@ lint: $(READY)
 	$(BIN)/lint-imports
 
 benchmark: $(READY)
-	$(BIN)/python -m benchmarks.columns
+	$(BIN)/python -m benchmarks.columns --notes --tenfold
 
 score: $(READY)
 	$(BIN)/chargebook evaluate --injections --details
