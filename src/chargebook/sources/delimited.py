@@ -125,7 +125,7 @@ def _piece(
 
 def _require_filled(text: str, header: Header, source: str) -> None:
     """Short rows are filled out in memory. Any cell that is written takes a character at least."""
-    if header.width > _MANY_COLUMNS:
+    if header.width * len(text) > limits.MOST_GRID_CELLS:
         filled = header.width * text.count("\n") - len(text)
         what = "what its short rows leave out"
         limits.require_within(source, what, filled, limits.MOST_GRID_CELLS, "cells")
