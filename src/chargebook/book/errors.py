@@ -25,6 +25,10 @@ class Problem:
         return f"{self.source}{row}: {self.message}{case}"
 
 
+def unreadable(source: str, error: OSError) -> Problem:
+    return Problem(source, None, f"cannot be read: {error.strerror or error}")
+
+
 class InputError(ChargebookError):
     """No case could be read. `problems` holds every fault that was found."""
 

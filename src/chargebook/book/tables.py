@@ -126,7 +126,6 @@ SCHEMAS = {
     "notes": NOTES,
     "problems": _OWN_PROBLEMS,
 }
-TABLE_NAMES = tuple(SCHEMAS)
 
 
 def conform(frame: pl.DataFrame, schema: Mapping[str, pl.DataType]) -> pl.DataFrame:

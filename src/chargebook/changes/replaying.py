@@ -11,6 +11,7 @@ import polars as pl
 from chargebook.book.errors import ChargebookError, InputError, Problem
 from chargebook.book.results import RECONCILED
 from chargebook.book.tables import Book
+from chargebook.book.volumes import Volumes
 from chargebook.changes import impact
 from chargebook.changes.folder import Folder
 from chargebook.changes.subjects import READER, Sides
@@ -30,14 +31,14 @@ class Side:
         book = self.loaded.book
         as_at = pl.lit(settings.as_at) if settings.as_at else pl.col("as_at")
         self.book = replace(book, cases=book.cases.with_columns(as_at=as_at))
-        self._reader = readers.for_book(book, self._settings, no_progress)
+        self._reader = readers.for_notes(book.notes.height, self._settings, no_progress)
 
     def results(self, book: Book) -> pl.DataFrame:
         """The book may be the other side's, whose rulebook has another name."""
         own = self.loaded.rulebooks
         if not set(book.cases["rulebook"]) <= own.keys():
             book = replace(book, cases=book.cases.with_columns(rulebook=pl.lit(next(iter(own)))))
-        found = run.results(book, own, self._reader, self._settings, no_progress)
+        found = run.results(Volumes.of(book), own, self._reader, self._settings, no_progress)
         return pl.concat(each.select(impact.KEPT) for each in found)
 
     def earlier(self, days: int) -> pl.DataFrame:

@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from chargebook.book.money import to_decimal
-from chargebook.book.tables import TABLE_NAMES, Book
+from chargebook.book.tables import SCHEMAS, Book
 
 Row = dict[str, Any]
 _SHOWN = {
@@ -69,14 +69,14 @@ class Variant:
 
 def variants_in(book: Book) -> list[Variant]:
     found: dict[int, list[tuple[str, Row]]] = {}
-    for table in TABLE_NAMES:
+    for table in SCHEMAS:
         for row in getattr(book, table).to_dicts():
             found.setdefault(row["case_no"], []).append((table, row))
     return [Variant(tuple(each)) for each in found.values()]
 
 
 def as_book(variants: Sequence[Variant], like: Book) -> Book:
-    rows: dict[str, list[Row]] = {table: [] for table in TABLE_NAMES}
+    rows: dict[str, list[Row]] = {table: [] for table in SCHEMAS}
     for number, variant in enumerate(variants):
         for table, row in variant.rows:
             rows[table].append(row | {"case_no": number, "row_no": len(rows[table])})

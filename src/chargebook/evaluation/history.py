@@ -12,7 +12,7 @@ from platformdirs import user_data_path
 from pydantic import BaseModel, ValidationError
 from scipy import stats
 
-from chargebook.book.errors import ChargebookError, InputError, OutputError, Problem
+from chargebook.book.errors import ChargebookError, InputError, OutputError, Problem, unreadable
 from chargebook.evaluation.figures import Figures
 from chargebook.notes.llm.rates import BILLION
 
@@ -67,7 +67,7 @@ def load(path: Path) -> dict[int, Run]:
     try:
         lines = path.read_bytes().splitlines() if path.exists() else []
     except OSError as error:
-        raise InputError([Problem(str(path), None, f"cannot be read: {error.strerror}")]) from error
+        raise InputError([unreadable(str(path), error)]) from error
     runs, damaged = {}, []
     for number, line in enumerate(lines, start=1):
         try:

@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from chargebook.book import limits
 from chargebook.book.claims import CLAIMS, Effect, Kind
-from chargebook.book.errors import InputError, Problem
+from chargebook.book.errors import InputError, Problem, unreadable
 from chargebook.book.money import currency_digits
 from chargebook.book.results import EXCEPTIONS, HELD, RANKED, RECONCILED
 from chargebook.book.tables import Book, conform
@@ -150,8 +150,7 @@ def _objects(path: Path) -> list[tuple[int, Any]]:
             entries = whole if isinstance(whole, list) else whole.get("cases", [whole])
             return list(enumerate(entries if isinstance(entries, list) else [whole], start=1))
     except OSError as error:
-        message = f"cannot be read: {error.strerror}"
-        raise InputError([Problem(legible(path), None, message)]) from error
+        raise InputError([unreadable(legible(path), error)]) from error
     except ValueError as error:
         raise InputError([Problem(legible(path), None, str(error))]) from error
     return [(row, line) for row, line in enumerate(text.split("\n"), start=1) if line.strip()]

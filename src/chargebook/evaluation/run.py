@@ -13,6 +13,7 @@ import polars as pl
 import chargebook
 from chargebook.book.errors import ChargebookError, InputError, Problem
 from chargebook.book.tables import Book
+from chargebook.book.volumes import Volumes
 from chargebook.evaluation import books, costs, figures, graders, injections, keys
 from chargebook.evaluation.figures import Figures
 from chargebook.evaluation.measured import measured_by
@@ -172,4 +173,6 @@ def _score(
 def _results(
     rulebook: Rulebook, reader: Reader, settings: Settings, progress: Progress, book: Book
 ) -> pl.DataFrame:
-    return pl.concat(results(book, {rulebook.name: rulebook}, reader, settings, progress))
+    return pl.concat(
+        results(Volumes.of(book), {rulebook.name: rulebook}, reader, settings, progress)
+    )

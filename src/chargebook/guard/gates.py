@@ -9,7 +9,7 @@ from functools import lru_cache
 import polars as pl
 
 from chargebook.guard.families import families_of
-from chargebook.notes.privacy import is_ordinary_word
+from chargebook.notes.names import ordinary_words
 
 _QUOTATION = r'"[^"]*"|\u201c[^\u201d]*\u201d|\u2018[^\u2019]*\u2019|\B\'[^\']*\'\B'
 _EMAIL = r"[\w.+-]+@[\w-]+\.\w+"
@@ -80,7 +80,7 @@ def _names_a_person(shape: str) -> bool:
             parts = word[0].lower().split("-")
             opens = not before.rstrip(" (")[-1:].strip(".!?:")
             is_unknown = not all(
-                is_ordinary_word(each) or is_ordinary_word(each[:-1]) for each in parts
+                each in ordinary_words() or each[:-1] in ordinary_words() for each in parts
             )
             if is_unknown and (
                 not opens or (_DOES.match(after) and not word[0].endswith(_COMMON_ENDINGS))

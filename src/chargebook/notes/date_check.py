@@ -17,6 +17,7 @@ from chargebook.notes import unmasking
 from chargebook.notes.findings import Finding, entries, finding, suspected
 from chargebook.notes.floors import NOUNS, PATTERNS, places_of
 from chargebook.notes.masking import DATE, HOLE, subject_placeholder
+from chargebook.rulebook.by_case import of_cases_with
 
 _OUTCOME = re.compile(r"(?i)\b(?:outcome|result|verdict|win|won|final\w*)\b")
 _A_DECISION = subject_placeholder(Kind.DECISION, 0)
@@ -30,7 +31,7 @@ _STILL_OPEN = re.compile(
 def suspicions(book: Book, pending: Sequence[str], order: DateOrder | None) -> pl.DataFrame:
     """`pending` are the notices of provisional decisions."""
     provisional = book.decisions.filter(pl.col("notice").is_in(pending))
-    only = book.notes["case_no"].is_in(provisional["case_no"].implode())
+    only = of_cases_with(book.notes, provisional)
     return unmasking.claims(book, _find, order, only)
 
 

@@ -8,6 +8,7 @@ import polars as pl
 from chargebook.book.claims import EFFECTS_ON, Effect, Kind, Suspicion
 from chargebook.notes.masking import HOLE
 from chargebook.notes.sentences import sentences
+from chargebook.rulebook.by_case import gather
 
 _FIRST_SUSPICION = 1_000_000
 """Suspicions are numbered apart from a reader's own claims on the same note."""
@@ -47,16 +48,9 @@ def entries(keys: pl.Series, found: list[list[Finding]]) -> pl.DataFrame:
     # Polars builds a flat table far sooner than lists of structs.
     flat = pl.DataFrame(list(map(tuple, chain.from_iterable(found))), FINDINGS, orient="row")
     owners = [number for number, each in enumerate(found) for _ in each]
-    lists = flat.group_by(number=pl.Series(owners, dtype=pl.UInt32)).agg(
-        findings=pl.struct(*FINDINGS)
-    )
-    return (
-        pl.DataFrame({"key": keys})
-        .with_row_index("number")
-        .join(lists, on="number", how="left", maintain_order="left")
-        .select("key", pl.col("findings").fill_null([]))
-        .cast(ENTRIES)
-    )
+    rows = flat.select(case_no=pl.Series(owners, dtype=pl.UInt32), findings=pl.struct(*FINDINGS))
+    texts = pl.DataFrame({"key": keys}).with_row_index("case_no")
+    return gather(texts, findings=rows).drop("case_no").cast(ENTRIES)
 
 
 def finding(

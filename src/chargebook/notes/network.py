@@ -19,8 +19,7 @@ import polars as pl
 from chargebook.notes import thinning
 from chargebook.notes.base_model import Floats
 from chargebook.notes.encoding import Window
-from chargebook.notes.heads import Answer as Answer
-from chargebook.notes.heads import Answers, Questions
+from chargebook.notes.heads import Answer, Answers, Questions
 from chargebook.notes.sessions import HEADS_GRAPH, Run, session
 from chargebook.notes.weights import SETTINGS
 

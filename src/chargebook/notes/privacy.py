@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from chargebook.notes.names import mask_names, ordinary_words, without_names
+from chargebook.notes.names import mask_names, without_names
 
 _DIGIT_RUN = r"[0-9](?:[\s./_\-\u2010-\u2013]{0,3}[0-9]){12,}"
 _CARD_GROUPS = ((4, 4, 4, 4), (4, 6, 5), (4, 6, 4))
@@ -116,7 +116,3 @@ def with_quotes(claims: pl.DataFrame, notes: pl.DataFrame) -> pl.DataFrame:
         return quoted.drop("text", "author")
     quotes = without_names(_without_contacts(quoted["quote"]), quoted["author"])
     return quoted.drop("text", "author").with_columns(quote=quotes)
-
-
-def is_ordinary_word(word: str) -> bool:
-    return word in ordinary_words()

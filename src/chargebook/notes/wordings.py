@@ -7,7 +7,7 @@ from pathlib import Path
 from chargebook.book import limits
 from chargebook.book.claims import DESCRIPTION, EFFECTS_ON, Kind
 from chargebook.book.decoding import decoded
-from chargebook.book.errors import InputError, Problem
+from chargebook.book.errors import InputError, Problem, unreadable
 
 SLOT = re.compile(r"\{(\w+)\}")
 TIERS = ("plain", "desk", "hard")
@@ -49,8 +49,7 @@ def load(*files: Path) -> list[Wording]:
             limits.require_within(str(file), "the file", size, limits.MOST_WORDINGS_BYTES, "bytes")
             lines = decoded(file.read_bytes()).split("\n")
         except OSError as error:
-            message = f"cannot be read: {error.strerror}"
-            raise InputError([Problem(str(file), None, message)]) from error
+            raise InputError([unreadable(str(file), error)]) from error
         for row, line in enumerate(lines, start=1):
             try:
                 found += [_parse(line.strip().split("\t"))] if line.strip() else []

@@ -17,7 +17,7 @@ import polars as pl
 
 import chargebook
 from chargebook.book.errors import ChargebookError
-from chargebook.book.tables import ATTRIBUTE, TABLE_NAMES, Book
+from chargebook.book.tables import ATTRIBUTE, SCHEMAS, Book
 from chargebook.book.volumes import Volumes
 from chargebook.pipeline import readers, remote
 from chargebook.pipeline.settings import Settings
@@ -38,7 +38,7 @@ def spread(work: Work, book: Volumes, settings: Settings) -> Iterator[pl.DataFra
         waiting: deque[Any] = deque()
         for number, batch in enumerate(book.batches(size)):
             place = f"{folder}/{number}"
-            for name in TABLE_NAMES:
+            for name in SCHEMAS:
                 # No rule reads a case's open columns, and nothing has masked them.
                 table = getattr(batch, name).select(pl.exclude(f"^{ATTRIBUTE}(?s:.*)$"))
                 _write(table, f"{place}.{name}")
@@ -54,7 +54,7 @@ def _task(work: Work, place: str, version: str) -> str:
     if version != chargebook.__version__:
         raise ChargebookError(f"A worker has chargebook {chargebook.__version__}, not {version}.")
     try:
-        batch = Book(**{name: _read(f"{place}.{name}") for name in TABLE_NAMES})
+        batch = Book(**{name: _read(f"{place}.{name}") for name in SCHEMAS})
     except ChargebookError as error:
         raise ChargebookError(
             f"On a worker, {error}\nGive --scratch a folder or URL that every machine can reach."

@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from chargebook.book.errors import ChargebookError
-from chargebook.book.tables import Book
 from chargebook.notes.floors import Floor
 from chargebook.notes.reader import NoReader, Progress, Reader
 from chargebook.pipeline.settings import Settings
@@ -72,9 +71,9 @@ def build(
     )
 
 
-def for_book(book: Book, settings: Settings, progress: Progress) -> Reader:
+def for_notes(count: int, settings: Settings, progress: Progress) -> Reader:
     """A book with no notes needs no model."""
-    return build(settings, progress) if book.notes.height else NoReader()
+    return build(settings, progress) if count else NoReader()
 
 
 def _local(settings: Settings, progress: Progress, *, timed: bool) -> "LocalReader":

@@ -17,7 +17,7 @@ from chargebook.book.volumes import Volumes
 from chargebook.guard.cases import reconciled
 from chargebook.notes import date_check, unmasking
 from chargebook.notes.privacy import with_quotes
-from chargebook.notes.reader import NoReader, Progress, Reader, no_progress
+from chargebook.notes.reader import Progress, Reader, no_progress
 from chargebook.pipeline import cluster, readers
 from chargebook.pipeline.settings import Settings
 from chargebook.reports.report import Report
@@ -45,7 +45,7 @@ def report_on(loaded: Loaded, settings: Settings, progress: Progress = no_progre
         work = partial(_of_batch, rulebooks=loaded.rulebooks, settings=settings)
         batches = _counted(cluster.spread(work, book, settings), book.case_count, progress)
     else:
-        reader = readers.build(settings, progress) if book.note_count else NoReader()
+        reader = readers.for_notes(book.note_count, settings, progress)
         batches = results(book, loaded.rulebooks, reader, settings, progress)
     return Report(
         rulebook=", ".join(book.rulebooks),
@@ -97,14 +97,13 @@ def how_to_read(
 
 
 def results(
-    book: Book | Volumes,
+    volumes: Volumes,
     rulebooks: dict[str, Rulebook],
     reader: Reader,
     settings: Settings,
     progress: Progress,
 ) -> Iterator[pl.DataFrame]:
     """Notes are read on this thread, where they can be interrupted, and judged on others."""
-    volumes = Volumes.of(book) if isinstance(book, Book) else book
     read = (_read(e, rulebooks, reader, settings) for e in volumes.batches(settings.batch_cases))
     return _counted(in_order(operator.call, read), volumes.case_count, progress)
 
@@ -121,7 +120,8 @@ def _counted(
 
 
 def _of_batch(batch: Book, rulebooks: dict[str, Rulebook], settings: Settings) -> pl.DataFrame:
-    return _read(batch, rulebooks, readers.for_book(batch, settings, no_progress), settings)()
+    reader = readers.for_notes(batch.notes.height, settings, no_progress)
+    return _read(batch, rulebooks, reader, settings)()
 
 
 def _read(

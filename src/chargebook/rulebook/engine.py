@@ -105,10 +105,9 @@ def _finish(
     doubts: pl.DataFrame,
     rulebook: Rulebook,
 ) -> pl.DataFrame:
-    worded = sentences.findings(rulebook)
     findings = pl.concat(
-        rows.select("case_no", finding=worded[rows["flag"][0] if rows.height else words.DUPLICATE])
-        for rows in worst.partition_by("flag_no") or [worst]
+        worst.filter(flag=flag).select("case_no", finding=sentence)
+        for flag, sentence in sentences.findings(rulebook).items()
     )
     certainty = doubts.group_by("case_no").agg(confidence=(1 - pl.col("risk")).product())
     amounts = cases.select(
@@ -116,7 +115,7 @@ def _finish(
     )
     return cases.with_columns(
         *amount_texts(amounts, cases["currency"]),
-        finding=spread(cases, findings.rechunk(), "finding"),
+        finding=spread(cases, findings, "finding"),
         confidence=spread(cases, certainty, "confidence").fill_null(1).round(3),
         rulebook=pl.lit(rulebook.name),
         reason=schedules.REASON_CODE.replace_strict(

@@ -39,13 +39,7 @@ def _first_of_case(numbers: pl.Series) -> pl.Series:
 
 def _earning_rows(read: Rows, rule: Entitlement) -> pl.DataFrame:
     at_stage = pl.col("stage") == rule.stage
-    is_early = rule.due_at not in ("final", "provisional")
-    events = read.events[[*_EARNING, "action", "stands", "stage"]]
-    events = (
-        events.filter("stands", at_stage)
-        if rule.decided_for is None or is_early
-        else events.clear()
-    )
+    events = read.events[[*_EARNING, "action", "stands", "stage"]].filter("stands", at_stage)
     if rule.exempt:
         actions = [each.upper() for each in rule.exempt]
         events = events.filter(~pl.col("action").str.to_uppercase().is_in(actions).fill_null(False))

@@ -62,16 +62,14 @@ def cited(id_column: str) -> pl.Expr:
     return pl.col(id_column).str.to_uppercase().alias("cited")
 
 
-def place_cited(
-    rows: pl.DataFrame, column: str, table: pl.DataFrame, id_column: str = "id"
-) -> pl.Series:
+def place_cited(rows: pl.DataFrame, column: str, table: pl.DataFrame) -> pl.Series:
     """For each row, the place in `table` of the row of its case that it cites, or null."""
-    places = places_in(table["case_no", id_column], rows["case_no", column])
+    places = places_in(table["case_no", "id"], rows["case_no", column])
     # Most are cited to the letter, and capitals cost more than the search.
     if len(missed := places.is_null().arg_true()):
         rows = rows[missed, ["case_no", column]]
         near = of_cases_with(table, rows).arg_true()
-        ids = table[near, ["case_no", id_column]].with_columns(cited(id_column))["case_no", "cited"]
+        ids = table[near, ["case_no", "id"]].select("case_no", cited("id"))
         places.scatter(missed, near.gather(places_in(ids, rows.select("case_no", cited(column)))))
     return places
 

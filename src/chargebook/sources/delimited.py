@@ -29,7 +29,7 @@ _LONG = 262_144
 """More characters than a cell may have."""
 _SPARE_COLUMNS, _MANY_COLUMNS = 2, 100
 
-_Record = tuple[list[str], str | None]
+Record = tuple[list[str], str | None]
 """A row's cells, and its fault."""
 _Stretch = tuple[str, bool]
 """Whole records, and whether their quotation marks are all in order."""
@@ -223,11 +223,11 @@ def _is_well_quoted(text: str, separator: str) -> bool:
     return bool(pl.Series([text]).str.contains(rf"\A(?:{cell}[{end}])*{cell}\z").item())
 
 
-def records_of(text: str, separator: str) -> Iterator[_Record]:
+def records_of(text: str, separator: str) -> Iterator[Record]:
     return _records(io.StringIO(text), separator, None)
 
 
-def _records(lines: io.StringIO, separator: str, header: Header | None) -> Iterator[_Record]:
+def _records(lines: io.StringIO, separator: str, header: Header | None) -> Iterator[Record]:
     """A broken quote spoils one line, not all that follow it."""
     one_line, end = _one_line(header) if header else [], len(lines.getvalue())
     records = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
-from chargebook.book.errors import InputError, Problem
+from chargebook.book.errors import InputError, Problem, unreadable
 from chargebook.sources import register as registers
 from chargebook.sources.delimited import read_delimited
 from chargebook.sources.layout import TABLES, Layout, RawTable
@@ -20,7 +20,6 @@ from chargebook.sources.text import (
     read_top,
     require_fit_size,
     stretches,
-    unreadable,
     version_of,
 )
 

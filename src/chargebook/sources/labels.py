@@ -5,10 +5,10 @@ from itertools import islice
 from pathlib import Path
 
 from chargebook.book.claims import Effect
-from chargebook.book.errors import InputError, Problem
+from chargebook.book.errors import InputError, Problem, unreadable
 from chargebook.book.limits import MOST_NOTE_CHARACTERS
 from chargebook.notes.labelling import Labelled
-from chargebook.sources.delimited import SEPARATORS, records_of
+from chargebook.sources.delimited import SEPARATORS, Record, records_of
 from chargebook.sources.files import WORKBOOK_STARTS
 from chargebook.sources.layout import HEADER_WITHIN_ROWS, squeezed
 from chargebook.sources.text import legible, read_text
@@ -17,9 +17,6 @@ _COLUMNS = ("text", "effect", "subject", "day", "case")
 _ALSO_CALLED = {"note": "text", "notetext": "text", "label": "effect", "effectiveday": "day"}
 _EFFECTS = {squeezed(effect): effect for effect in Effect}
 _NO_EFFECT = ("none", "nochange", "filler", *(f"not{name}" for name in _EFFECTS))
-
-_Record = tuple[list[str], str | None]
-"""A row's cells, and its fault."""
 
 
 def read_labels(path: Path) -> list[Labelled] | None:
@@ -33,7 +30,7 @@ def read_labels(path: Path) -> list[Labelled] | None:
             return [row for each in sheets for row in each] if sheets else None
         text = read_text(path)
     except OSError as error:
-        raise InputError([Problem(file, None, f"cannot be read: {error.strerror}")]) from error
+        raise InputError([unreadable(file, error)]) from error
     tables = (_table(file, records_of(text, separator)) for separator in SEPARATORS)
     return next((each for each in tables if each is not None), None)
 
@@ -48,7 +45,7 @@ def _sheets(path: Path, file: str) -> Iterator[list[Labelled] | None]:
         yield _table(file if len(grids) == 1 else f"{file} [{sheet}]", records)
 
 
-def _table(source: str, records: Iterator[_Record]) -> list[Labelled] | None:
+def _table(source: str, records: Iterator[Record]) -> list[Labelled] | None:
     numbered = enumerate(records, start=1)
     for row, (titles, _) in islice(numbered, HEADER_WITHIN_ROWS):
         names = [_ALSO_CALLED.get(squeezed(each), squeezed(each)) for each in titles]
@@ -60,7 +57,7 @@ def _table(source: str, records: Iterator[_Record]) -> list[Labelled] | None:
     return None
 
 
-def _rows(source: str, names: list[str], records: list[tuple[int, _Record]]) -> list[Labelled]:
+def _rows(source: str, names: list[str], records: list[tuple[int, Record]]) -> list[Labelled]:
     rows, problems = [], []
     for row, (cells, fault) in records:
         given = dict(zip(names, map(str.strip, cells), strict=False))

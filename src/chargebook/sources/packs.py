@@ -6,7 +6,7 @@ from pathlib import Path
 
 import polars as pl
 
-from chargebook.book.errors import InputError, Problem
+from chargebook.book.errors import InputError, Problem, unreadable
 from chargebook.book.money import amount_text, digits_of
 from chargebook.book.refusals import Check
 from chargebook.book.tables import ATTRIBUTE, PROBLEMS
@@ -205,7 +205,7 @@ def register_beside(
     try:
         register, faults = registers.read_register(path)
     except OSError as error:
-        faults = [Problem(legible(path), None, f"cannot be read: {error.strerror}")]
+        faults = [unreadable(legible(path), error)]
         register = {}
     except InputError as error:
         register, faults = {}, list(error.problems)
@@ -217,7 +217,5 @@ def register_beside(
         if name not in names
     ]
     # The entry under no name stands for every pack whose own entry may be among the unreadable.
-    unreadable = {
-        "": {"fault": f"its entry in {registers.NAME} may be the one that cannot be read"}
-    }
-    return register | unreadable if faults else register
+    stand_ins = {"": {"fault": f"its entry in {registers.NAME} may be the one that cannot be read"}}
+    return register | stand_ins if faults else register

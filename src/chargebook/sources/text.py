@@ -8,7 +8,7 @@ from typing import BinaryIO
 
 from chargebook.book import limits
 from chargebook.book.decoding import decoded
-from chargebook.book.errors import InputError, Problem
+from chargebook.book.errors import InputError, Problem, unreadable
 
 JSON = {".json", ".jsonl", ".ndjson"}
 STRETCH_BYTES = 8 * limits.MB
@@ -57,10 +57,6 @@ def _stretch(file: BinaryIO, size: int) -> bytes:
     is_first, data = not file.tell(), file.read(size)
     # In UTF-16, which has a zero byte in every comma, a line does not end where a byte says so.
     return data + (file.read() if is_first and b"\0" in data else file.readline())
-
-
-def unreadable(source: str, error: OSError) -> Problem:
-    return Problem(source, None, f"cannot be read: {error.strerror or error}")
 
 
 def require_fit_size(path: Path) -> None:

@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 from sqlalchemy import select
 
-from chargebook.book.errors import InputError, Problem
+from chargebook.book.errors import InputError, unreadable
 from chargebook.sources.text import legible
 from chargebook.store import bulk, schema
 from chargebook.store.work import Work
@@ -42,7 +42,7 @@ class File:
             with path.open("rb") as file:
                 digest = hashlib.file_digest(file, "sha256").hexdigest()
         except OSError as error:
-            problem = Problem(legible(path), None, f"cannot be read: {error.strerror}")
+            problem = unreadable(legible(path), error)
             raise InputError([problem]) from error
         return cls(legible(path), digest, *_place(legible(path.stem).lower()) if in_series else ())
 

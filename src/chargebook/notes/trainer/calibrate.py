@@ -8,7 +8,8 @@ import numpy as np
 
 from chargebook.notes import base_model, weights
 from chargebook.notes.encoding import Encoder
-from chargebook.notes.network import Answer, Exit, Network
+from chargebook.notes.heads import Answer
+from chargebook.notes.network import Exit, Network
 from chargebook.notes.trainer.examples import Example, examples
 from chargebook.notes.wordings import Wording
 
